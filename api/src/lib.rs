@@ -1,0 +1,1 @@
+//! Read, write, inspect and convert ORC, Parquet and Hive text with no JVM.

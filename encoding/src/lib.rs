@@ -1,0 +1,16 @@
+//! Codecs, bit packing, varints, hashes and SIMD kernels for Pilaster.
+//!
+//! This is the only crate that may use `unsafe`. Every use sits behind a safe function.
+
+#![allow(unsafe_code)]
+
+pub mod arrays;
+pub mod codec;
+mod error;
+pub mod orc;
+pub mod parquet;
+pub mod simd;
+pub mod text;
+pub mod varint;
+
+pub use error::{Error, Result};

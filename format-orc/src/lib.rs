@@ -1,0 +1,1 @@
+//! Apache ORC reader and writer.

@@ -1,0 +1,102 @@
+//! A description of how a file is stored, in terms that fit every format.
+
+use serde::Serialize;
+
+/// How deep an inspection goes. Each level includes those before it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// The file, its columns, and the position and size of each part.
+    #[default]
+    Summary,
+    /// Each column within each part.
+    Parts,
+    /// Streams or pages.
+    Pieces,
+    /// The entries of row and page indexes.
+    Indexes,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Inspection {
+    /// Such as `ORC 0.12`.
+    pub format: String,
+    pub writer: Option<String>,
+    pub codec: String,
+    pub rows: Option<u64>,
+    pub bytes: Option<u64>,
+    /// Further facts of the format's own, such as the calendar.
+    #[serde(serialize_with = "as_map")]
+    pub properties: Vec<(String, String)>,
+    /// Every key and value attached to the file.
+    #[serde(serialize_with = "as_map")]
+    pub metadata: Vec<(String, String)>,
+    pub columns: Vec<Column>,
+    /// What the format calls a part: `stripe` or `row group`.
+    pub part_name: &'static str,
+    pub parts: Vec<Part>,
+}
+
+/// A stripe or row group.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Part {
+    pub offset: u64,
+    pub bytes: u64,
+    pub rows: u64,
+    #[serde(serialize_with = "as_map")]
+    pub properties: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<Column>,
+}
+
+/// A stored column, over the whole file or within one part. A nested one is named by its dotted path.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Column {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub bytes: Option<u64>,
+    pub encodings: Vec<String>,
+    /// Such as `row index` or `bloom filter`.
+    pub indexes: Vec<String>,
+    pub statistics: Statistics,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pieces: Vec<Piece>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub index_entries: Vec<IndexEntry>,
+}
+
+/// A stream or page.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Piece {
+    pub kind: String,
+    pub offset: u64,
+    pub bytes: u64,
+    pub note: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct IndexEntry {
+    /// Counted from the start of the part.
+    pub first_row: u64,
+    pub statistics: Statistics,
+}
+
+/// Statistics as the file states them, spelled as the column's values are.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Statistics {
+    /// Values that are not NULL.
+    pub values: Option<u64>,
+    pub nulls: Option<u64>,
+    pub min: Option<String>,
+    pub max: Option<String>,
+    pub sum: Option<String>,
+}
+
+fn as_map<S: serde::Serializer>(pairs: &[(String, String)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
+}
+
+/// A metadata value for people: itself if it is text, else its size.
+pub fn metadata_text(value: &[u8]) -> String {
+    std::str::from_utf8(value).map_or_else(|_| format!("({} bytes of binary)", value.len()), str::to_owned)
+}

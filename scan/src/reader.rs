@@ -1,0 +1,64 @@
+//! The reading side of a format.
+
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
+use crate::inspection::{Detail, Inspection};
+use crate::{Error, Projection, Result, RowSelection};
+
+/// Keys and values that a file's writer attached to it.
+pub type UserMetadata = Vec<(String, Vec<u8>)>;
+
+/// Consecutive rows that decode independently of all others.
+///
+/// It does its work in `next`, on a worker thread, and is not called again after an error.
+pub type Split = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+/// A scan's splits in row order. `next` runs on the consumer's thread, so it should do little.
+///
+/// Where splits and batches end must not depend on the number of threads: written bytes depend on it.
+pub type Splits = Box<dyn Iterator<Item = Result<Split>> + Send>;
+
+/// The part of a file that a scan wants.
+#[derive(Debug, Clone, Default)]
+pub struct ScanRequest {
+    pub projection: Projection,
+    /// Rows by number. Only given to readers that know their [`TableReader::row_count`].
+    pub rows: Option<RowSelection>,
+}
+
+/// An open file of any format.
+pub trait TableReader: Send + Sync {
+    /// The logical types of the columns.
+    fn schema(&self) -> SchemaRef;
+
+    /// The number of rows, if it is known without reading them.
+    fn row_count(&self) -> Option<u64>;
+
+    /// The user's own metadata, without keys that describe how this particular file is stored.
+    fn metadata(&self) -> UserMetadata {
+        UserMetadata::new()
+    }
+
+    /// Divides the requested rows into splits. With no columns projected, batches still carry their row counts.
+    fn splits(&self, request: &ScanRequest) -> Result<Splits>;
+
+    fn inspect(&self, detail: Detail) -> Result<Inspection>;
+
+    /// A reader of the same input whose inferred types hold the value that `error` was about, if there can be one.
+    fn widened(&self, _error: &Error) -> Option<Arc<dyn TableReader>> {
+        None
+    }
+
+    /// True if metadata proves that every timestamp lies in the range of 64-bit nanoseconds.
+    fn timestamps_fit_nanoseconds(&self) -> bool {
+        false
+    }
+
+    /// What the user should hear about the rows read so far, such as how many bad cells became NULL.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,159 @@
+//! Logical types: the one Arrow type that stands for each kind of value.
+
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, TimeUnit, UnionFields, UnionMode};
+
+use crate::{Error, Result};
+
+/// Field metadata that holds `char(n)` or `varchar(n)`, which Arrow has no type for.
+pub const HIVE_TYPE_KEY: &str = "hive.type";
+
+/// Types nest at most this deep, which keeps recursion within the stack.
+pub const MAX_DEPTH: usize = 100;
+
+/// Hive's `timestamp`, a wall clock.
+pub const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Nanosecond, None);
+
+/// Hive's `timestamp with local time zone`, an instant.
+pub fn instant() -> DataType {
+    DataType::Timestamp(TimeUnit::Nanosecond, Some("UTC".into()))
+}
+
+/// The declared length of a string column, in code points.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TextLimit {
+    Char(u32),
+    Varchar(u32),
+}
+
+impl TextLimit {
+    pub fn of(field: &Field) -> Option<Self> {
+        let (name, length) = field.metadata().get(HIVE_TYPE_KEY)?.strip_suffix(')')?.split_once('(')?;
+        match name {
+            "char" => length.parse().ok().map(Self::Char),
+            "varchar" => length.parse().ok().map(Self::Varchar),
+            _ => None,
+        }
+    }
+
+    pub fn length(self) -> usize {
+        let (Self::Char(length) | Self::Varchar(length)) = self;
+        length as usize
+    }
+
+    /// A nullable string field with this limit.
+    pub fn field(self, name: &str) -> Field {
+        Field::new(name, DataType::Utf8, true).with_metadata([(HIVE_TYPE_KEY.to_owned(), self.to_string())].into())
+    }
+}
+
+impl std::fmt::Display for TextLimit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Char(length) => write!(f, "char({length})"),
+            Self::Varchar(length) => write!(f, "varchar({length})"),
+        }
+    }
+}
+
+pub fn list_of(item: Field) -> DataType {
+    DataType::List(Arc::new(item.with_name("item")))
+}
+
+pub fn map_of(key: Field, value: Field) -> DataType {
+    let pair = vec![key.with_name("key").with_nullable(false), value.with_name("value")];
+    DataType::Map(Arc::new(Field::new_struct("entries", pair, false)), false)
+}
+
+/// Hive's `uniontype`: a dense union whose type ids are the tags.
+///
+/// An Arrow union cannot itself be NULL, so one more variant, of type `Null`, stands for that.
+pub fn union_of(variants: Vec<Field>) -> Result<DataType> {
+    if variants.len() > i8::MAX as usize {
+        return Err(Error::unsupported(format!(
+            "a union of {} types is not supported; 127 is the most",
+            variants.len()
+        )));
+    }
+    let tagged = variants.into_iter().enumerate().map(|(tag, variant)| variant.with_name(tag.to_string()));
+    let fields = tagged.chain([Field::new("null", DataType::Null, true)]);
+    Ok(DataType::Union((0..=i8::MAX).zip(fields.map(Arc::new)).collect(), UnionMode::Dense))
+}
+
+/// A union's variants in tag order with their type ids, without the one that stands for NULL.
+pub fn union_variants(fields: &UnionFields) -> impl Iterator<Item = (i8, &FieldRef)> {
+    fields.iter().filter(|(_, field)| !field.data_type().is_null())
+}
+
+/// The position of a field: by its exact name, or else ignoring case as Hive does.
+pub fn find_field(fields: &Fields, name: &str) -> Option<usize> {
+    let names = || fields.iter().map(|field| field.name());
+    names().position(|held| held == name).or_else(|| names().position(|held| held.eq_ignore_ascii_case(name)))
+}
+
+/// `data_type` with `leaf` applied to every type in it that has no children.
+pub fn map_leaves(data_type: &DataType, leaf: &impl Fn(&DataType) -> DataType) -> DataType {
+    map_children(data_type, |child| map_leaves(child, leaf)).unwrap_or_else(|| leaf(data_type))
+}
+
+/// A nested type with `change` applied to the type of each child, or `None` for any other type.
+fn map_children(data_type: &DataType, change: impl Fn(&DataType) -> DataType) -> Option<DataType> {
+    let child = |field: &FieldRef| with_type(field, change(field.data_type()));
+    Some(match data_type {
+        DataType::List(item) => DataType::List(child(item)),
+        DataType::Map(entries, sorted) => DataType::Map(child(entries), *sorted),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(child).collect()),
+        DataType::Union(fields, mode) => DataType::Union(fields.iter().map(|(id, f)| (id, child(f))).collect(), *mode),
+        _ => return None,
+    })
+}
+
+/// The fields directly inside a nested logical type. A map has one, the struct of its entries.
+pub fn child_fields(data_type: &DataType) -> Vec<&FieldRef> {
+    match data_type {
+        DataType::List(child) | DataType::Map(child, _) => vec![child],
+        DataType::Struct(fields) => fields.iter().collect(),
+        DataType::Union(fields, _) => fields.iter().map(|(_, field)| field).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// True if `test` holds for `data_type` or any type inside it.
+pub fn contains(data_type: &DataType, test: &impl Fn(&DataType) -> bool) -> bool {
+    test(data_type) || child_fields(data_type).into_iter().any(|field| contains(field.data_type(), test))
+}
+
+/// `field` with another type, shared rather than copied if the type is the same.
+pub fn with_type(field: &FieldRef, data_type: DataType) -> FieldRef {
+    if *field.data_type() == data_type {
+        field.clone()
+    } else {
+        Arc::new(field.as_ref().clone().with_data_type(data_type))
+    }
+}
+
+/// `schema` with `change` applied to each column's type.
+pub fn map_columns(schema: &Schema, change: impl Fn(&DataType) -> DataType) -> Schema {
+    let fields: Fields = schema.fields().iter().map(|field| with_type(field, change(field.data_type()))).collect();
+    Schema::new_with_metadata(fields, schema.metadata().clone())
+}
+
+/// The logical type that holds the same values as any Arrow type.
+pub fn logical_type(data_type: &DataType) -> DataType {
+    use DataType::*;
+    match data_type {
+        LargeUtf8 | Utf8View => Utf8,
+        LargeBinary | BinaryView => Binary,
+        Date64 => Date32,
+        Decimal32(precision, scale) | Decimal64(precision, scale) | Decimal256(precision @ ..=38, scale) => {
+            Decimal128(*precision, *scale)
+        }
+        Dictionary(_, values) => logical_type(values),
+        RunEndEncoded(_, values) => logical_type(values.data_type()),
+        LargeList(item) | FixedSizeList(item, _) | ListView(item) | LargeListView(item) => {
+            logical_type(&List(item.clone()))
+        }
+        other => map_children(other, logical_type).unwrap_or_else(|| other.clone()),
+    }
+}
