@@ -1,0 +1,1 @@
+"""Races Pilaster against other readers and writers of ORC, Parquet and CSV."""
