@@ -1,1 +1,69 @@
 //! Read, write, inspect and convert ORC, Parquet and Hive text with no JVM.
+//!
+//! ```
+//! # fn main() -> pilaster::Result<()> {
+//! # let folder = tempfile::tempdir()?;
+//! # let (csv, orc) = (folder.path().join("visits.csv"), folder.path().join("visits.orc"));
+//! # std::fs::write(&csv, "id,page\n1,home\n2,cart\n")?;
+//! let summary = pilaster::convert(&csv, &orc)?;
+//! assert_eq!(summary.rows, 2);
+//!
+//! for batch in pilaster::open(&orc)?.scan().columns(&["page"])?.limit(10).batches()? {
+//!     assert_eq!(batch?.num_columns(), 1);
+//! }
+//! # Ok(())
+//! # }
+//! ```
+
+mod batches;
+mod convert;
+mod dataset;
+mod ddl;
+mod format;
+mod formats;
+mod input;
+mod listing;
+mod member;
+mod merge;
+mod output;
+mod partition;
+mod scan;
+mod sort;
+mod timestamps;
+mod write;
+
+use std::path::Path;
+
+pub use arrow_array::{self, RecordBatch};
+pub use arrow_schema::{self, SchemaRef};
+pub use pilaster_scan::calendar::Calendar;
+pub use pilaster_scan::hive_type::{parse_schema, schema_text, type_text};
+pub use pilaster_scan::{
+    Compat, Compression, Error, ErrorKind, Result, RowSelection, SortKey, UserMetadata, Workers, WriteOptions,
+    WriterHints, inspection,
+};
+pub use pilaster_text::{self as text, TextFormat, TextOptions};
+
+pub use batches::Batches;
+pub use convert::{Progress, Summary};
+pub use dataset::{Dataset, ReadOptions};
+pub use format::Format;
+pub use input::Inputs;
+pub use output::{Destination, discard_staged_files};
+pub use scan::Scan;
+pub use write::{OutputOptions, Writer};
+
+/// Opens a file, a table folder or a glob with default settings. See [`Dataset::open`] for more.
+pub fn open(path: impl AsRef<Path>) -> Result<Dataset> {
+    Dataset::open(Inputs::find(&[path], None)?, &ReadOptions::default())
+}
+
+/// Starts a file in the format that its name asks for. It appears when [`Writer::finish`] succeeds.
+pub fn write(path: impl AsRef<Path>, schema: SchemaRef, options: &OutputOptions) -> Result<Writer> {
+    Writer::new(Destination::file(path), schema, options, &Workers::shared()?)
+}
+
+/// Converts with default settings. See [`Scan::write`] for more.
+pub fn convert(input: impl AsRef<Path>, output: impl AsRef<Path>) -> Result<Summary> {
+    open(input)?.scan().write(Destination::file(output), &OutputOptions::default(), |_| {})
+}

@@ -19,6 +19,8 @@ use crate::{Error, Result, spell};
 pub enum Target {
     /// Any layout of the given logical type. Arrays that already are one pass untouched.
     AnyLayout,
+    /// The same, but a timestamp that needs the wide layout is an error.
+    AnyButWide,
     /// Exactly the given Arrow type.
     Exact,
 }
@@ -55,15 +57,13 @@ fn conform_fields(
 pub fn conform_array(array: &ArrayRef, to: &DataType, target: Target) -> Result<ArrayRef> {
     use DataType::*;
     let from = array.data_type();
-    if from == to || (target == Target::AnyLayout && is_layout(array, to)) {
+    if from == to || is_layout(array, to, target) {
         return Ok(array.clone());
     }
     match (from, to) {
         (Null, _) => Ok(new_null_array(to, array.len())),
         (_, Dictionary(_, values)) => as_dictionary(array, values),
-        (Dictionary(..), _) if target == Target::AnyLayout && is_carried_dictionary(array, to) => {
-            as_dictionary(array, to)
-        }
+        (Dictionary(..), _) if target != Target::Exact && is_carried_dictionary(array, to) => as_dictionary(array, to),
         (Dictionary(_, values), _) => conform_array(&cast(array, values)?, to, target),
         (RunEndEncoded(_, values), _) => conform_array(&cast(array, values.data_type())?, to, target),
         (LargeList(item) | FixedSizeList(item, _) | ListView(item) | LargeListView(item), List(_)) => {
@@ -115,9 +115,10 @@ fn conform_entries(entries: &arrow_array::StructArray, pair: &Fields, target: Ta
     Ok(Arc::new(layout::struct_of(pair, columns.collect::<Result<_>>()?, None, entries.len())?))
 }
 
-fn is_layout(array: &dyn Array, logical: &DataType) -> bool {
+fn is_layout(array: &dyn Array, logical: &DataType, target: Target) -> bool {
     use DataType::*;
     match (array.data_type(), logical) {
+        _ if target == Target::Exact => false,
         (Utf8View, Utf8) | (BinaryView, Binary) => true,
         (Decimal64(held_precision, held_scale), Decimal128(precision, scale)) => {
             (held_precision, held_scale) == (precision, scale)
@@ -127,7 +128,7 @@ fn is_layout(array: &dyn Array, logical: &DataType) -> bool {
                 && matches!(**values, Utf8 | Binary | Utf8View | BinaryView)
                 && is_carried_dictionary(array, logical)
         }
-        (held, Timestamp(TimeUnit::Nanosecond, _)) => *held == WIDE_TIMESTAMP,
+        (held, Timestamp(TimeUnit::Nanosecond, _)) => target == Target::AnyLayout && *held == WIDE_TIMESTAMP,
         _ => false,
     }
 }

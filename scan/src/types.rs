@@ -157,3 +157,49 @@ pub fn logical_type(data_type: &DataType) -> DataType {
         other => map_children(other, logical_type).unwrap_or_else(|| other.clone()),
     }
 }
+
+/// The narrowest type of Hive's that holds every value of a logical leaf type, if there is one.
+pub fn hive_equivalent(leaf: &DataType) -> Option<DataType> {
+    use DataType::*;
+    Some(match leaf {
+        UInt8 => Int16,
+        UInt16 => Int32,
+        UInt32 => Int64,
+        UInt64 => Decimal128(20, 0),
+        Float16 => Float32,
+        FixedSizeBinary(_) => Binary,
+        Null => Utf8,
+        Decimal128(precision, scale) => decimal_holding(i32::from(*precision) - i32::from(*scale), *scale)?,
+        Boolean | Int8 | Int16 | Int32 | Int64 | Float32 | Float64 | Utf8 | Binary | Date32 | Timestamp(..) => {
+            leaf.clone()
+        }
+        _ => return None,
+    })
+}
+
+/// A decimal with these digits before and after the point, if 38 suffice.
+pub fn decimal_holding(whole_digits: i32, scale: i8) -> Option<DataType> {
+    let precision = whole_digits.max(0) + i32::from(scale.max(0));
+    (1..=38).contains(&precision).then_some(DataType::Decimal128(precision as u8, scale.max(0)))
+}
+
+/// `field` with [`hive_equivalent`] types throughout. A type that has none is refused by name.
+pub fn hive_field(field: &FieldRef) -> Result<FieldRef> {
+    let children = |fields: &Fields| fields.iter().map(hive_field).collect::<Result<Fields>>();
+    let data_type = match field.data_type() {
+        DataType::List(item) => hive_field(item).map(DataType::List),
+        DataType::Map(entries, sorted) => hive_field(entries).map(|entries| DataType::Map(entries, *sorted)),
+        DataType::Struct(fields) => children(fields).map(DataType::Struct),
+        DataType::Union(fields, mode) => {
+            let variant =
+                |field: &FieldRef| if field.data_type().is_null() { Ok(field.clone()) } else { hive_field(field) };
+            let variants = fields.iter().map(|(id, field)| Ok((id, variant(field)?)));
+            variants.collect::<Result<_>>().map(|fields| DataType::Union(fields, *mode))
+        }
+        leaf => hive_equivalent(leaf).ok_or_else(|| {
+            Error::unsupported(format!("Hive and ORC have no type for {}", crate::hive_type::type_text(field)))
+                .with_help("leave the column out with --columns")
+        }),
+    };
+    Ok(with_type(field, data_type.map_err(|error| error.in_column(field.name()))?))
+}

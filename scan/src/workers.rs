@@ -34,6 +34,11 @@ impl Workers {
         self.0.spawn(task);
     }
 
+    /// Runs `task` and waits for it. Parallel iterators inside it run on this pool.
+    pub fn run<T: Send>(&self, task: impl FnOnce() -> T + Send) -> T {
+        self.0.install(task)
+    }
+
     /// Starts `task`. Parallel iterators inside it run on this pool.
     pub fn start<T: Send + 'static>(&self, task: impl FnOnce() -> Result<T> + Send + 'static) -> Pending<T> {
         let (sender, receiver) = sync_channel(1);

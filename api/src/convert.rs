@@ -1,0 +1,84 @@
+//! Runs a scan into a writer.
+
+use pilaster_scan::{Projection, Result};
+
+use crate::timestamps::TimestampTypes;
+use crate::{Destination, OutputOptions, Scan, Writer};
+
+/// What a finished write did.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub rows: u64,
+    pub bytes_written: u64,
+    /// What the user should hear, such as how many bad cells became NULL.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Progress {
+    pub rows: u64,
+    /// From 0 to 1. It is not known for a stream.
+    pub fraction: Option<f64>,
+}
+
+impl Scan {
+    /// Writes the chosen rows, calling `progress` after each batch.
+    ///
+    /// From files to a file, it starts again by itself if a late value needs a wider type than it had chosen.
+    pub fn write(
+        &self,
+        destination: Destination,
+        options: &OutputOptions,
+        mut progress: impl FnMut(Progress),
+    ) -> Result<Summary> {
+        let format = options.format_for(&destination)?;
+        let mut timestamps = TimestampTypes::new(self, format, options.write.compat);
+        let Some(path) = destination.staged_path().filter(|_| self.dataset.size().is_some()) else {
+            timestamps.settle(self);
+            return self.write_once(destination, options, &timestamps, &mut progress);
+        };
+        let mut scan = self.clone();
+        loop {
+            let error = match scan.write_once(Destination::file(path), options, &timestamps, &mut progress) {
+                Ok(summary) => return Ok(summary),
+                Err(error) => error,
+            };
+            if !timestamps.climb(&error) {
+                scan.dataset = scan.dataset.widened(&error).ok_or(error)?;
+                timestamps = TimestampTypes::new(&scan, format, options.write.compat);
+            }
+        }
+    }
+
+    fn write_once(
+        &self,
+        destination: Destination,
+        options: &OutputOptions,
+        timestamps: &TimestampTypes,
+        progress: &mut impl FnMut(Progress),
+    ) -> Result<Summary> {
+        let mut options = options.clone();
+        options.write.wide_timestamps = timestamps.may_be_wide();
+        let given = std::mem::take(&mut options.write.metadata);
+        // Metadata may describe columns that are left out.
+        let carried = if self.projection == Projection::All { self.dataset.metadata() } else { Vec::new() };
+        options.write.metadata.extend(carried.into_iter().filter(|(key, _)| given.iter().all(|(own, _)| own != key)));
+        options.write.metadata.extend(given);
+
+        let mut writer = Writer::new(destination, timestamps.schema(), &options, &self.dataset.workers)?;
+        let (total_rows, total_bytes, bytes_before) =
+            (self.row_count(), self.dataset.size(), self.dataset.bytes_read());
+        let mut rows = 0;
+        for batch in self.run(timestamps.converter()) {
+            let batch = batch?;
+            rows += batch.num_rows() as u64;
+            writer.write_conformed(batch)?;
+            let by_bytes = || Some((self.dataset.bytes_read() - bytes_before, total_bytes?));
+            let done = total_rows.map(|total| (rows, total)).or_else(by_bytes);
+            progress(Progress { rows, fraction: done.map(|(part, whole)| (part as f64 / whole as f64).min(1.0)) });
+        }
+        let mut summary = writer.finish()?;
+        summary.warnings.splice(0..0, self.dataset.warnings());
+        Ok(summary)
+    }
+}

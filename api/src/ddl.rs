@@ -1,0 +1,67 @@
+//! The `CREATE EXTERNAL TABLE` that lets Hive read a dataset where it lies.
+
+use arrow_schema::FieldRef;
+use pilaster_scan::hive_type::{ddl_type_text, quoted};
+use pilaster_scan::types::{find_field, hive_field};
+use pilaster_scan::{Error, Result};
+
+use crate::Dataset;
+use crate::dataset::has_name;
+
+impl Dataset {
+    /// A statement that Hive accepts. Its location is the first input's folder, since Hive reads whole folders.
+    pub fn hive_ddl(&self) -> Result<String> {
+        let member = self.members.first().filter(|member| member.size.is_some() && !self.schema.fields().is_empty());
+        let member = member.ok_or_else(|| Error::invalid_argument("a table needs files that have columns"))?;
+        let storage = member.hive_storage.clone().map_err(|error| error.in_file(&member.name))?;
+        let path = std::fs::canonicalize(if self.first_path.exists() {
+            self.first_path.as_path()
+        } else {
+            member.name.as_ref()
+        })?;
+        let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
+        let stem = path.file_name().unwrap_or_default().to_string_lossy();
+        let stem = stem.split('.').next().unwrap_or_default();
+        let table: String = stem.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+
+        let fields = self.schema.fields();
+        let stored = fields.iter().filter(|field| !has_name(&self.partition_keys, field.name()));
+        let mut lines =
+            vec![format!("CREATE EXTERNAL TABLE {} {}", quoted(&format!("{table:t<1}")), column_list(stored)?)];
+        if !self.partition_keys.is_empty() {
+            let keys = self.partition_keys.iter().filter_map(|key| Some(&fields[find_field(fields, key)?]));
+            lines.push(format!("PARTITIONED BY {}", column_list(keys)?));
+        }
+        lines.push(storage.clauses);
+        lines.push(format!("LOCATION {}", string_literal(&folder.to_string_lossy())));
+        if !storage.properties.is_empty() {
+            let pair = |(key, value): &(String, String)| format!("{}={}", string_literal(key), string_literal(value));
+            lines.push(format!(
+                "TBLPROPERTIES ({})",
+                storage.properties.iter().map(pair).collect::<Vec<_>>().join(", ")
+            ));
+        }
+        Ok(lines.join("\n") + ";")
+    }
+}
+
+fn column_list<'a>(fields: impl Iterator<Item = &'a FieldRef>) -> Result<String> {
+    let column = |field: &FieldRef| {
+        // Hive's command line cuts statements at a semicolon even inside backticks, and its metastore refuses the rest.
+        if field.name().contains(|c: char| c.is_control() || ";.:,".contains(c)) {
+            return Err(Error::unsupported("Hive does not accept this name")
+                .in_column(field.name())
+                .with_help("rename the column"));
+        }
+        Ok(format!("  {} {}", quoted(field.name()), ddl_type_text(&*hive_field(field)?)))
+    };
+    Ok(format!("(\n{}\n)", fields.map(column).collect::<Result<Vec<_>>>()?.join(",\n")))
+}
+
+/// `text` in single quotes, with octal escapes for whatever could end the literal or the statement.
+pub(crate) fn string_literal(text: &str) -> String {
+    let spell = |c: char| {
+        if c.is_ascii_control() || "'\"\\;$".contains(c) { format!("\\{:03o}", c as u32) } else { c.to_string() }
+    };
+    format!("'{}'", text.chars().map(spell).collect::<String>())
+}

@@ -1,0 +1,119 @@
+//! One file of a dataset, and how its columns become the dataset's.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, new_null_array};
+use arrow_schema::{Fields, Schema, SchemaRef};
+use pilaster_scan::conform::{Target, conform_array};
+use pilaster_scan::layout::batch_of;
+use pilaster_scan::types::find_field;
+use pilaster_scan::{Error, Projection, Result, RowSelection, ScanRequest, Split, Splits, TableReader};
+
+use crate::formats::{self, HiveStorage, Opened};
+use crate::input::{Content, Input};
+use crate::partition::{self, PartitionValues};
+use crate::{Format, ReadOptions};
+
+#[derive(Clone)]
+pub(crate) struct Member {
+    pub name: String,
+    pub format: Format,
+    /// A stream has no size, and can be read only once.
+    pub size: Option<u64>,
+    pub partition: PartitionValues,
+    pub reader: Arc<dyn TableReader>,
+    pub hive_storage: Result<HiveStorage>,
+    /// The file's columns under the names that the dataset knows them by.
+    pub fields: Fields,
+}
+
+/// Where an output column comes from.
+enum Origin {
+    Read(usize),
+    Partition(ArrayRef),
+    Missing,
+}
+
+impl Member {
+    /// `declared` is the user's schema without its partition columns.
+    pub fn open(input: Input, declared: Option<&SchemaRef>, options: &ReadOptions) -> Result<Self> {
+        let size = input.size();
+        let Input { name, format, compression, content, partition } = input;
+        let opened = match (format, content) {
+            (Format::Text(text), content) => {
+                formats::text::open(content, text, compression, declared.cloned(), &options.text)
+            }
+            (Format::Orc, Content::File(source)) => formats::orc::open(source, &options.hints),
+            (Format::Parquet, Content::File(source)) => formats::parquet::open(source, &options.hints),
+            _ => Err(Error::unsupported(format!("{format} can be written but not read"))),
+        };
+        let Opened { reader, hive_storage } = opened.map_err(|error| error.in_file(&name))?;
+        Ok(Self { name, format, size, partition, fields: reader.schema().fields().clone(), reader, hive_storage })
+    }
+
+    /// True if the file has only the `_col0`, `_col1`, ... that older Hive wrote in place of names.
+    pub fn is_nameless(&self) -> bool {
+        let numbered = |name: &str| name.strip_prefix("_col").is_some_and(|number| number.parse::<u32>().is_ok());
+        self.fields.iter().all(|field| numbered(field.name()))
+    }
+
+    pub fn name_by_position(&mut self, names: &Fields) {
+        let renamed = self
+            .fields
+            .iter()
+            .enumerate()
+            .map(|(position, field)| field.as_ref().clone().with_name(names.get(position).unwrap_or(field).name()));
+        self.fields = renamed.collect();
+    }
+
+    /// Splits whose batches have the types of `projection` applied to `table`.
+    pub fn splits(&self, table: &Schema, projection: &Projection, rows: Option<RowSelection>) -> Result<Splits> {
+        let mut wanted: Vec<(usize, Projection)> = Vec::new();
+        let mut origins = Vec::new();
+        for (position, inner) in projection.children(table.fields().len()) {
+            let field = table.field(position);
+            let in_place = self.fields.get(position).is_some_and(|held| held.name() == field.name());
+            let stored = if in_place { Some(position) } else { find_field(&self.fields, field.name()) };
+            let folder = self.partition.iter().find(|(key, _)| key.eq_ignore_ascii_case(field.name()));
+            origins.push(match (stored, folder) {
+                (Some(stored), _) => {
+                    // Positions within a struct hold only if the file's struct is the table's.
+                    let same_type = self.fields[stored].data_type() == field.data_type();
+                    wanted.push((stored, if same_type { inner.clone() } else { Projection::All }));
+                    Origin::Read(wanted.len() - 1)
+                }
+                (None, Some((_, value))) => Origin::Partition(partition::typed_value(value, field)?),
+                (None, None) => Origin::Missing,
+            });
+        }
+        let splits = self.reader.splits(&ScanRequest { projection: Projection::Fields(wanted), rows })?;
+        let (schema, name) = (projection.apply(table), self.name.clone());
+        let stream_name = name.clone();
+        let splits = map_batches(splits, move |batch| {
+            batch.and_then(|batch| assemble(&batch, &origins, &schema)).map_err(|error| error.in_file(&name))
+        });
+        Ok(Box::new(splits.map(move |split| split.map_err(|error| error.in_file(&stream_name)))))
+    }
+}
+
+fn assemble(batch: &RecordBatch, origins: &[Origin], schema: &SchemaRef) -> Result<RecordBatch> {
+    let columns = origins.iter().zip(schema.fields()).map(|(origin, field)| match origin {
+        Origin::Read(position) => conform_array(batch.column(*position), field.data_type(), Target::AnyLayout)
+            .map_err(|error| error.in_column(field.name())),
+        Origin::Partition(value) => partition::repeated(value, batch.num_rows()),
+        Origin::Missing => Ok(new_null_array(field.data_type(), batch.num_rows())),
+    });
+    batch_of(schema, columns.collect::<Result<_>>()?, batch.num_rows())
+}
+
+/// Applies `change` to each batch on the thread that decoded it.
+pub(crate) fn map_batches(
+    splits: Splits,
+    change: impl Fn(Result<RecordBatch>) -> Result<RecordBatch> + Send + Sync + 'static,
+) -> Splits {
+    let change = Arc::new(change);
+    Box::new(splits.map(move |split| {
+        let change = change.clone();
+        Ok(Box::new(split?.map(move |batch| change(batch))) as Split)
+    }))
+}

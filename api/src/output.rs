@@ -1,0 +1,190 @@
+//! Where written bytes go. A file appears whole or not at all.
+
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use pilaster_scan::{Error, Result};
+use tempfile::TempPath;
+
+const BUFFER_BYTES: usize = 128 << 10;
+/// Syncing along the way lets the disk work while the processor does, and leaves little for the last sync.
+const SYNC_EVERY: u64 = 4 << 20;
+
+/// The paths of staged files that exist.
+static STAGED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn staged_paths() -> MutexGuard<'static, Vec<PathBuf>> {
+    STAGED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Deletes the hidden files of all unfinished writers, for a program that is about to die of a signal.
+pub fn discard_staged_files() {
+    staged_paths().drain(..).for_each(|path| drop(fs::remove_file(path)));
+}
+
+pub enum Destination {
+    File(PathBuf),
+    /// Bytes go out as they are made, so a failure leaves a part of them.
+    Stream(Box<dyn Write + Send>),
+}
+
+impl Destination {
+    pub fn file(path: impl AsRef<Path>) -> Self {
+        Self::File(path.as_ref().to_owned())
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) => Some(path),
+            Self::Stream(_) => None,
+        }
+    }
+
+    /// The path, unless it is a device or a pipe, which cannot be staged and renamed.
+    pub(crate) fn staged_path(&self) -> Option<&Path> {
+        self.path().filter(|path| !fs::metadata(path).is_ok_and(|found| !found.is_file()))
+    }
+}
+
+/// An open destination that counts its bytes.
+pub(crate) struct Output {
+    sink: BufWriter<Box<dyn Write + Send>>,
+    staged: Option<StagedFile>,
+    written: u64,
+}
+
+impl Output {
+    pub fn open(destination: Destination, overwrite: bool) -> Result<Self> {
+        let staged = destination.staged_path().map(|path| StagedFile::create(path, overwrite)).transpose()?;
+        let sink = match (&staged, destination) {
+            (Some(staged), _) => Box::new(staged.file.try_clone()?),
+            (None, Destination::File(path)) if path.is_dir() => return Err(folder_as_target()),
+            (None, Destination::File(path)) => Box::new(OpenOptions::new().write(true).open(path)?),
+            (None, Destination::Stream(stream)) => stream,
+        };
+        Ok(Self { sink: BufWriter::with_capacity(BUFFER_BYTES, sink), staged, written: 0 })
+    }
+
+    pub fn written(&self) -> u64 {
+        self.written
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.sink.flush()?;
+        self.staged.map_or(Ok(()), StagedFile::commit)
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.sink.write(bytes)?;
+        let before = self.written;
+        self.written += count as u64;
+        if let Some(staged) = self.staged.as_mut().filter(|_| self.written / SYNC_EVERY > before / SYNC_EVERY) {
+            staged.sync_soon()?;
+        }
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.flush()
+    }
+}
+
+fn folder_as_target() -> Error {
+    Error::unsupported("writing a table folder is not supported").with_help("name a file")
+}
+
+fn target_exists() -> Error {
+    Error::from(io::Error::new(io::ErrorKind::AlreadyExists, "the file exists"))
+        .with_help("pass --overwrite to replace it")
+}
+
+/// A hidden file beside the target. It is deleted when dropped.
+struct StagedFile {
+    file: File,
+    hidden: TempPath,
+    _listed: Listed,
+    target: PathBuf,
+    overwrite: bool,
+    syncer: Option<(SyncSender<()>, JoinHandle<io::Result<()>>)>,
+}
+
+/// An entry of [`STAGED`].
+struct Listed(PathBuf);
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        staged_paths().retain(|path| *path != self.0);
+    }
+}
+
+impl StagedFile {
+    fn create(target: &Path, overwrite: bool) -> Result<Self> {
+        if target.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(folder_as_target());
+        }
+        let existing = fs::metadata(target).ok();
+        if existing.is_some() && !overwrite {
+            return Err(target_exists());
+        }
+        // A link keeps pointing at its file, and a private file stays private.
+        let target = if existing.is_some() { fs::canonicalize(target)? } else { std::path::absolute(target)? };
+        let kept = existing.map(|found| found.permissions());
+        let mut listed = staged_paths();
+        let (file, hidden) = tempfile::Builder::new()
+            .prefix(".pilaster-")
+            .permissions(kept.clone().unwrap_or(Permissions::from_mode(0o666)))
+            .tempfile_in(folder_of(&target))
+            .map_err(|error| {
+                Error::from(io::Error::from(error.kind())).with_help("check that its folder exists and can be written")
+            })?
+            .into_parts();
+        kept.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
+        listed.push(hidden.to_path_buf());
+        Ok(Self { file, _listed: Listed(hidden.to_path_buf()), hidden, target, overwrite, syncer: None })
+    }
+
+    fn sync_soon(&mut self) -> io::Result<()> {
+        let (wake, _) = match &mut self.syncer {
+            Some(syncer) => syncer,
+            None => {
+                let (file, (wake, wakes)) = (self.file.try_clone()?, sync_channel(1));
+                let thread = thread::Builder::new().spawn(move || wakes.iter().try_for_each(|()| file.sync_data()))?;
+                self.syncer.insert((wake, thread))
+            }
+        };
+        // A full channel means that a sync is due already, and a closed one that `commit` will find an error.
+        let _ = wake.try_send(());
+        Ok(())
+    }
+
+    fn commit(self) -> Result<()> {
+        if let Some((wake, thread)) = self.syncer {
+            drop(wake);
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
+        self.file.sync_all()?;
+        let renamed = if self.overwrite {
+            self.hidden.persist(&self.target)
+        } else {
+            self.hidden.persist_noclobber(&self.target)
+        };
+        renamed.map_err(|failure| match failure.error.kind() {
+            io::ErrorKind::AlreadyExists => target_exists(),
+            _ => failure.error.into(),
+        })?;
+        // The target is whole by now, and some file systems cannot sync a folder.
+        let _ = File::open(folder_of(&self.target)).and_then(|folder| folder.sync_all());
+        Ok(())
+    }
+}
+
+fn folder_of(absolute: &Path) -> &Path {
+    absolute.parent().unwrap_or(absolute)
+}

@@ -1,0 +1,125 @@
+//! A choice of a dataset's columns and rows.
+
+use arrow_array::RecordBatch;
+use arrow_schema::{SchemaRef, TimeUnit};
+use pilaster_scan::{OrderedBatches, Projection, Result, RowSelection, Splits};
+
+use crate::Dataset;
+use crate::member::map_batches;
+
+/// A scan that has not started. [`Scan::batches`], [`Scan::count`] and [`Scan::write`] run it.
+#[derive(Clone)]
+#[must_use]
+pub struct Scan {
+    pub(crate) dataset: Dataset,
+    pub(crate) projection: Projection,
+    pub(crate) timestamp_unit: Option<TimeUnit>,
+    rows: Option<RowSelection>,
+}
+
+pub(crate) type BatchIterator = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+impl Scan {
+    pub(crate) fn new(dataset: Dataset) -> Self {
+        Self { dataset, projection: Projection::All, timestamp_unit: None, rows: None }
+    }
+
+    /// Reads only these columns, in this order. `address.city` keeps one field of a struct.
+    pub fn columns(self, names: &[impl AsRef<str>]) -> Result<Self> {
+        Ok(Self { projection: Projection::of_names(&self.dataset.schema, names)?, ..self })
+    }
+
+    /// Reads only these rows, numbered from 0 across all files. ORC and Parquet seek to them.
+    pub fn rows(self, rows: impl Into<RowSelection>) -> Self {
+        Self { rows: Some(rows.into()), ..self }
+    }
+
+    /// Stops after this many of the chosen rows.
+    pub fn limit(self, mut limit: u64) -> Self {
+        let all = RowSelection::from(0..u64::MAX);
+        let kept = self.rows.as_ref().unwrap_or(&all).ranges().iter().map(|range| {
+            let taken = limit.min(range.end - range.start);
+            limit -= taken;
+            range.start..range.start + taken
+        });
+        let kept: RowSelection = kept.collect();
+        self.rows(kept)
+    }
+
+    /// Gives nanosecond timestamps this unit instead of choosing one. A value that does not fit is an error.
+    pub fn timestamp_unit(self, unit: TimeUnit) -> Self {
+        Self { timestamp_unit: Some(unit), ..self }
+    }
+
+    /// The logical types of the chosen columns.
+    pub fn schema(&self) -> SchemaRef {
+        self.projection.apply(&self.dataset.schema)
+    }
+
+    /// The number of chosen rows, if footers give it.
+    pub(crate) fn row_count(&self) -> Option<u64> {
+        let all = self.dataset.row_count()?;
+        Some(self.rows.as_ref().map_or(all, |rows| rows.within(0..all).row_count()))
+    }
+
+    /// The number of chosen rows. No column is decoded.
+    pub fn count(&self) -> Result<u64> {
+        if let Some(rows) = self.row_count() {
+            return Ok(rows);
+        }
+        let no_columns = Self { projection: Projection::Fields(Vec::new()), ..self.clone() };
+        no_columns.run(Ok).try_fold(0, |rows, batch| Ok(rows + batch?.num_rows() as u64))
+    }
+
+    /// Starts the scan. Batches have any layout, and pass through `change` on the thread that decoded them.
+    pub(crate) fn run(
+        &self,
+        change: impl Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync + 'static,
+    ) -> BatchIterator {
+        let can_seek = self.dataset.row_count().is_some();
+        let splits = map_batches(self.splits(self.rows.clone().filter(|_| can_seek)), move |batch| change(batch?));
+        let mut rows_seen = 0;
+        let numbered = OrderedBatches::new(splits, &self.dataset.workers).map(move |batch| {
+            let batch = batch.map_err(|error| error.after_rows(rows_seen))?;
+            rows_seen += batch.num_rows() as u64;
+            Ok(batch)
+        });
+        match self.rows.clone().filter(|_| !can_seek) {
+            Some(rows) => select_rows(numbered, rows),
+            None => Box::new(numbered),
+        }
+    }
+
+    fn splits(&self, rows: Option<RowSelection>) -> Splits {
+        let (dataset, projection) = (self.dataset.clone(), self.projection.clone());
+        let mut first_row = 0;
+        Box::new((0..dataset.members.len()).flat_map(move |index| {
+            let member = &dataset.members[index];
+            let start = first_row;
+            first_row += member.reader.row_count().unwrap_or(0);
+            let rows = rows.as_ref().map(|rows| rows.relative_to(start..first_row));
+            let splits = member.splits(&dataset.schema, &projection, rows);
+            splits.unwrap_or_else(|error| Box::new(std::iter::once(Err(error.in_file(&member.name)))))
+        }))
+    }
+}
+
+/// Keeps the selected rows of batches that had to be read from the start, and stops after the last.
+fn select_rows(
+    mut batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
+    rows: RowSelection,
+) -> BatchIterator {
+    let mut first_row = 0;
+    let pieces = std::iter::from_fn(move || {
+        let batch = match (first_row < rows.span().end).then(|| batches.next())?? {
+            Ok(batch) => batch,
+            Err(error) => return Some(vec![Err(error)]),
+        };
+        let start = first_row;
+        first_row += batch.num_rows() as u64;
+        let slice =
+            |range: &std::ops::Range<u64>| Ok(batch.slice(range.start as usize, (range.end - range.start) as usize));
+        Some(rows.relative_to(start..first_row).ranges().iter().map(slice).collect())
+    });
+    Box::new(pieces.flatten())
+}

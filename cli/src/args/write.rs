@@ -1,0 +1,82 @@
+//! Options for what is written.
+
+use std::num::NonZeroUsize;
+
+use clap::Args;
+use pilaster::{Compat, Compression, Error, Format, OutputOptions, Result, SortKey, WriteOptions};
+
+use crate::units::parse_bytes;
+
+#[derive(Args)]
+#[command(next_help_heading = "Writing")]
+pub struct WriteArgs {
+    /// orc, parquet, csv, tsv, hive, jsonl or arrow [default: by extension, else hive]
+    #[arg(long, value_name = "FORMAT")]
+    to: Option<Format>,
+    /// Replace the output if it exists
+    #[arg(long)]
+    overwrite: bool,
+    /// none, zstd, zlib, gzip, snappy, lz4, brotli or bzip2 [default: by --compat; for text, by suffix]
+    #[arg(long)]
+    codec: Option<Compression>,
+    /// The codec's level
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    level: Option<i32>,
+    /// Who must be able to read it: legacy (Hive 2.3), default (Spark 3.5, DuckDB, ...) or latest (current Arrow)
+    #[arg(long, default_value = "default", value_name = "LEVEL")]
+    compat: Compat,
+    /// Columns that get Bloom filters
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    bloom: Vec<String>,
+    /// The false positive rate of Bloom filters [default: 0.01]
+    #[arg(long, value_name = "RATE")]
+    bloom_fpp: Option<f64>,
+    /// Sort the rows, such as 'day, clicks desc'
+    #[arg(long, value_delimiter = ',', value_name = "A,B", value_parser = sort_key)]
+    sort_by: Vec<SortKey>,
+    /// The size of a stripe or row group before encoding, such as 128M
+    #[arg(long, visible_alias = "row-group-size", value_name = "BYTES", value_parser = parse_bytes)]
+    stripe_size: Option<usize>,
+    /// The most rows in a stripe or row group
+    #[arg(long, visible_alias = "stripe-rows", value_name = "N")]
+    row_group_rows: Option<NonZeroUsize>,
+    /// Rows between index entries: ORC's row index stride (0 for no index), or the most rows in a Parquet page
+    #[arg(long, visible_alias = "row-index-stride", value_name = "N")]
+    stride: Option<usize>,
+    /// User metadata to attach; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_value)]
+    metadata: Vec<(String, Vec<u8>)>,
+}
+
+fn sort_key(text: &str) -> Result<SortKey> {
+    let (column, descending) = match text.trim().rsplit_once(' ') {
+        Some((column, order)) if order.eq_ignore_ascii_case("desc") => (column, true),
+        Some((column, order)) if order.eq_ignore_ascii_case("asc") => (column, false),
+        _ => (text, false),
+    };
+    Ok(SortKey { column: column.trim().to_owned(), descending })
+}
+
+fn key_value(text: &str) -> Result<(String, Vec<u8>)> {
+    let (key, value) = text.split_once('=').ok_or_else(|| Error::invalid_argument("write it as KEY=VALUE"))?;
+    Ok((key.to_owned(), value.into()))
+}
+
+impl WriteArgs {
+    pub fn options(&self) -> OutputOptions {
+        let write = WriteOptions {
+            compression: self.codec,
+            level: self.level,
+            compat: self.compat,
+            bloom_columns: self.bloom.iter().map(|name| name.trim().to_owned()).collect(),
+            bloom_false_positives: self.bloom_fpp,
+            part_bytes: self.stripe_size,
+            part_rows: self.row_group_rows.map(usize::from),
+            index_stride: self.stride,
+            sorted_by: self.sort_by.clone(),
+            metadata: self.metadata.clone(),
+            ..WriteOptions::default()
+        };
+        OutputOptions { format: self.to, overwrite: self.overwrite, write, ..OutputOptions::default() }
+    }
+}

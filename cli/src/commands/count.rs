@@ -1,0 +1,15 @@
+use std::time::Instant;
+
+use pilaster::Result;
+
+use crate::args::CountArgs;
+use crate::terminal;
+
+pub fn run(args: &CountArgs) -> Result<()> {
+    let started = Instant::now();
+    let (dataset, _) = args.read.open(&args.inputs, None)?;
+    let rows = dataset.scan().count()?;
+    terminal::print(&rows.to_string())?;
+    args.read.report(&dataset, rows, &dataset.warnings(), started);
+    Ok(())
+}

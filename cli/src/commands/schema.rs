@@ -1,0 +1,18 @@
+use pilaster::{Result, type_text};
+
+use crate::args::SchemaArgs;
+use crate::terminal::{self, escaped};
+
+pub fn run(args: &SchemaArgs) -> Result<()> {
+    let (dataset, _) = args.read.open(&[&args.input], None)?;
+    if args.ddl {
+        return terminal::print(&dataset.hive_ddl()?);
+    }
+    let schema = dataset.schema();
+    let names: Vec<String> = schema.fields().iter().map(|field| escaped(field.name())).collect();
+    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(60);
+    let lines =
+        names.iter().zip(schema.fields()).map(|(name, field)| format!("{name:width$}  {}", escaped(&type_text(field))));
+    let lines: Vec<String> = lines.collect();
+    if lines.is_empty() { Ok(()) } else { terminal::print(&lines.join("\n")) }
+}
