@@ -34,6 +34,7 @@ struct Contexts {
 
 thread_local! {
     static CONTEXTS: RefCell<Contexts> = RefCell::default();
+    static SCRATCH: RefCell<Vec<u8>> = RefCell::default();
 }
 
 impl Codec {
@@ -91,6 +92,28 @@ impl Codec {
         })
     }
 
+    /// Appends a block whose length is not known, only that it is at most `limit`.
+    pub fn decompress_append(self, input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
+        let stated = match self {
+            Self::Snappy => snap::raw::decompress_len(input).ok(),
+            Self::Zstd => zstd::zstd_safe::find_frame_compressed_size(input)
+                .is_ok_and(|frame| frame == input.len())
+                .then(|| Some(zstd::zstd_safe::get_frame_content_size(input).ok()?? as usize))
+                .flatten(),
+            _ => None,
+        };
+        if let Some(length) = stated {
+            return append(out, length.min(limit), |room| self.decompress(input, room));
+        }
+        // Going through one buffer a thread spares each stream a buffer of the largest size.
+        SCRATCH.with_borrow_mut(|scratch| {
+            scratch.resize(limit.max(scratch.len()), 0);
+            let length = self.decompress(input, &mut scratch[..limit])?;
+            out.extend_from_slice(&scratch[..length]);
+            Ok(())
+        })
+    }
+
     /// Appends the compressed form of `input` to `out`.
     pub fn compress(self, level: i32, input: &[u8], out: &mut Vec<u8>) -> Result<()> {
         CONTEXTS.with_borrow_mut(|contexts| match self {
@@ -99,23 +122,27 @@ impl Codec {
                 let effort = libdeflater::CompressionLvl::new(level).map_err(|_| self.failure("no such level"))?;
                 let (_, deflater) =
                     contexts.deflater.get_or_insert_with(|| (level, libdeflater::Compressor::new(effort)));
-                self.append(out, deflater.gzip_compress_bound(input.len()), |room| match self {
-                    Self::Gzip => deflater.gzip_compress(input, room),
-                    _ => deflater.deflate_compress(input, room),
+                append(out, deflater.gzip_compress_bound(input.len()), |room| match self {
+                    Self::Gzip => deflater.gzip_compress(input, room).map_err(|e| self.failure(e)),
+                    _ => deflater.deflate_compress(input, room).map_err(|e| self.failure(e)),
                 })
             }
             Self::Snappy => {
                 let encoder = contexts.snappy.get_or_insert_with(snap::raw::Encoder::new);
-                self.append(out, snap::raw::max_compress_len(input.len()), |room| encoder.compress(input, room))
+                append(out, snap::raw::max_compress_len(input.len()), |room| {
+                    encoder.compress(input, room).map_err(|e| self.failure(e))
+                })
             }
-            Self::Lz4 => self.append(out, lz4_flex::block::get_maximum_output_size(input.len()), |room| {
-                lz4_flex::block::compress_into(input, room)
+            Self::Lz4 => append(out, lz4_flex::block::get_maximum_output_size(input.len()), |room| {
+                lz4_flex::block::compress_into(input, room).map_err(|e| self.failure(e))
             }),
             Self::Lzo => Err(Error::Unsupported("LZO can be read but not written")),
             Self::Zstd => {
                 let context = contexts.zstd_out.get_or_insert_default();
-                self.append(out, zstd::zstd_safe::compress_bound(input.len()), |room| {
-                    context.compress(room, input, level).map_err(zstd::zstd_safe::get_error_name)
+                append(out, zstd::zstd_safe::compress_bound(input.len()), |room| {
+                    context
+                        .compress(room, input, level)
+                        .map_err(|code| self.failure(zstd::zstd_safe::get_error_name(code)))
                 })
             }
             Self::Brotli => {
@@ -125,19 +152,15 @@ impl Codec {
             }
         })
     }
+}
 
-    fn append<E: Display>(
-        self,
-        out: &mut Vec<u8>,
-        bound: usize,
-        fill: impl FnOnce(&mut [u8]) -> std::result::Result<usize, E>,
-    ) -> Result<()> {
-        let start = out.len();
-        out.resize(start + bound, 0);
-        let written = fill(&mut out[start..]).map_err(|e| self.failure(e))?;
-        out.truncate(start + written);
-        Ok(())
-    }
+/// Gives `fill` up to `bound` new bytes of `out`, and keeps as many as it says it wrote.
+fn append(out: &mut Vec<u8>, bound: usize, fill: impl FnOnce(&mut [u8]) -> Result<usize>) -> Result<()> {
+    let start = out.len();
+    out.resize(start + bound, 0);
+    let written = fill(&mut out[start..])?;
+    out.truncate(start + written);
+    Ok(())
 }
 
 /// Reads a decompressing stream to its end, which must come within `out`. Returns the length.

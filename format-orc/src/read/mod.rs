@@ -1,0 +1,144 @@
+//! Reading: the tail once, then each split's streams as its rows are asked for.
+
+mod column;
+mod decimal;
+mod inspect;
+mod nested;
+mod runs;
+mod split;
+mod stream;
+mod string;
+mod stripe;
+mod tail;
+mod timestamp;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Fields, Schema, SchemaRef};
+use bytes::Bytes;
+use pilaster_scan::calendar::Calendar;
+use pilaster_scan::inspection::{Detail, Inspection};
+use pilaster_scan::types::with_type;
+use pilaster_scan::zone::Zone;
+use pilaster_scan::{ByteSource, Error, Result, ScanRequest, Splits, TableReader, UserMetadata, WriterHints};
+
+use self::tail::{JAVA, Tail};
+use crate::proto::TypeKind;
+use crate::schema::Column;
+
+/// Metadata that describes a file's stripes or its writer, and so does not hold for a copy.
+const STORAGE_KEY_PREFIXES: [&str; 4] = ["hive.acid.", "org.apache.spark.version", "presto", "trino"];
+
+pub struct OrcReader {
+    file: Arc<OrcFile>,
+    root: Column,
+    schema: SchemaRef,
+}
+
+/// What all splits of a file share.
+struct OrcFile {
+    source: Arc<dyn ByteSource>,
+    tail: Tail,
+    calendar: Calendar,
+    zone_hint: Option<String>,
+}
+
+impl OrcFile {
+    fn read_plain(&self, range: Range<u64>) -> Result<Bytes> {
+        self.tail.framing.decompress(self.source.read(range)?)
+    }
+}
+
+impl OrcReader {
+    /// Reads the tail. A source of no bytes has no columns and no rows.
+    pub fn open(source: Arc<dyn ByteSource>, hints: &WriterHints) -> Result<Self> {
+        hints.zone.as_deref().map(Zone::named).transpose()?;
+        let tail = Tail::read(source.as_ref())?;
+        let root = Column::from_types(&tail.footer.types, &|id| unbounded_decimal(&tail, id))?;
+        let file = OrcFile { source, calendar: tail.calendar(hints.calendar), zone_hint: hints.zone.clone(), tail };
+        Ok(Self::with_columns(Arc::new(file), root))
+    }
+
+    fn with_columns(file: Arc<OrcFile>, root: Column) -> Self {
+        let fields: Fields = root.top_level().iter().map(|column| column.field.clone()).collect();
+        Self { file, root, schema: Arc::new(Schema::new(fields)) }
+    }
+
+    /// Without its key, an encrypted column would read as a masked copy, and nothing would show it.
+    fn refuse_encrypted(&self, column: &Column) -> Result<()> {
+        let Some(encryption) = &self.file.tail.footer.encryption else { return Ok(()) };
+        let ids: Vec<usize> = column.flattened().iter().map(|column| column.id).chain([0]).collect();
+        if encryption.variants.iter().any(|variant| ids.contains(&(variant.root() as usize))) {
+            return Err(Error::unsupported("the column is encrypted, and ORC column encryption is not supported")
+                .in_column(column.field.name())
+                .with_help("choose the other columns with --columns"));
+        }
+        Ok(())
+    }
+}
+
+/// Hive 0.11's decimals have no precision. Later Hive reads them as decimal(38,18); large values get fewer places.
+fn unbounded_decimal(tail: &Tail, id: usize) -> DataType {
+    let whole_digits = |bound: &str| bound.trim_start_matches('-').bytes().take_while(u8::is_ascii_digit).count();
+    let bounds = tail.statistics(id).and_then(|statistics| statistics.decimal_statistics);
+    let whole = bounds.map_or(0, |bounds| whole_digits(bounds.minimum()).max(whole_digits(bounds.maximum())));
+    DataType::Decimal128(38, 38_usize.saturating_sub(whole).min(18) as i8)
+}
+
+impl TableReader for OrcReader {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn row_count(&self) -> Option<u64> {
+        Some(self.file.tail.row_count())
+    }
+
+    fn metadata(&self) -> UserMetadata {
+        let pairs = self.file.tail.footer.metadata.iter();
+        let own = pairs.filter(|pair| !STORAGE_KEY_PREFIXES.iter().any(|prefix| pair.key().starts_with(prefix)));
+        own.map(|pair| (pair.key().to_owned(), pair.value().to_vec())).collect()
+    }
+
+    fn splits(&self, request: &ScanRequest) -> Result<Splits> {
+        let all = self.root.top_level();
+        let chosen = request.projection.children(all.len());
+        let columns: Vec<Column> = chosen.into_iter().map(|(position, inner)| all[position].pruned(inner)).collect();
+        columns.iter().try_for_each(|column| self.refuse_encrypted(column))?;
+        let rows = request.rows.clone().unwrap_or_else(|| (0..u64::MAX).into());
+        Ok(split::splits(&self.file, columns, request.projection.apply(&self.schema), rows))
+    }
+
+    fn inspect(&self, detail: Detail) -> Result<Inspection> {
+        inspect::inspect(&self.file, &self.root, detail)
+    }
+
+    /// A string column can be read as binary, which gets at bytes that are not UTF-8.
+    fn widened(&self, error: &Error) -> Option<Arc<dyn TableReader>> {
+        let mut root = self.root.clone();
+        let column = root.children.iter_mut().find(|column| Some(column.field.name().as_str()) == error.column())?;
+        if (column.field.data_type(), error.wider_type()?) != (&DataType::Utf8, &DataType::Binary) {
+            return None;
+        }
+        column.field = with_type(&column.field, DataType::Binary);
+        Some(Arc::new(Self::with_columns(self.file.clone(), root)))
+    }
+
+    fn timestamps_fit_nanoseconds(&self) -> bool {
+        // A year inside the true limits, which outweighs any writer's confusion over zones.
+        const MOST_MILLIS: u64 = 9_190_000_000_000;
+        let tail = &self.file.tail;
+        let fits = |column: &&Column| {
+            tail.statistics(column.id).is_some_and(|statistics| {
+                let bounds = statistics.timestamp_statistics.unwrap_or_default();
+                let bounds = [bounds.minimum_utc.or(bounds.minimum), bounds.maximum_utc.or(bounds.maximum)];
+                statistics.number_of_values == Some(0)
+                    || bounds.iter().all(|bound| bound.is_some_and(|millis| millis.unsigned_abs() < MOST_MILLIS))
+            })
+        };
+        let maxima_are_right = tail.footer.writer() != JAVA || tail.postscript.writer_version() > 0;
+        let is_timestamp = |column: &&Column| matches!(column.kind, TypeKind::Timestamp | TypeKind::TimestampInstant);
+        maxima_are_right && self.root.flattened().into_iter().filter(is_timestamp).all(|column| fits(&column))
+    }
+}
