@@ -1,0 +1,123 @@
+//! Copies many short cells. Each copy moves whole vectors, and the next one overwrites the excess.
+
+use std::ptr::copy_nonoverlapping;
+
+use super::Span;
+use crate::simd::vectorized;
+
+const STEP: usize = 32;
+
+/// Copies a cell to `to`. `STEPS` vectors are moved before its length is looked at.
+///
+/// # Safety
+/// `to` must have room for the cell's length plus `STEPS * STEP` bytes, outside `text`.
+#[inline(always)]
+unsafe fn copy_cell<const STEPS: usize>(text: &[u8], cell: Span, to: *mut u8) {
+    let (start, length) = (cell.start as usize, cell.len());
+    if start as u64 + length as u64 + (STEPS * STEP) as u64 > text.len() as u64 {
+        if length > 0 {
+            // SAFETY: the source is a checked slice of `length` bytes, which the caller has room for.
+            unsafe { copy_nonoverlapping(text[start..][..length].as_ptr(), to, length) };
+        }
+        return;
+    }
+    // SAFETY: no copy goes more than `STEPS * STEP` bytes past the cell, which both sides were found to allow.
+    unsafe {
+        let from = text.as_ptr().add(start);
+        copy_nonoverlapping(from, to, STEPS * STEP);
+        let mut done = STEPS * STEP;
+        while done < length {
+            copy_nonoverlapping(from.add(done), to.add(done), STEP);
+            done += STEP;
+        }
+    }
+}
+
+#[inline(always)]
+fn total_length(cells: &[Span]) -> usize {
+    cells.iter().map(|cell| cell.len()).sum()
+}
+
+/// Appends the bytes of each cell to `data`, and where it then ends to `offsets`.
+pub fn append_cells(text: &[u8], cells: &[Span], data: &mut Vec<u8>, offsets: &mut Vec<i32>) {
+    vectorized(
+        #[inline(always)]
+        || match total_length(cells) {
+            total if total > cells.len() * STEP / 2 => append::<2>(text, cells, total, data, offsets),
+            total => append::<1>(text, cells, total, data, offsets),
+        },
+    );
+}
+
+#[inline(always)]
+fn append<const STEPS: usize>(text: &[u8], cells: &[Span], total: usize, data: &mut Vec<u8>, offsets: &mut Vec<i32>) {
+    data.reserve(total + STEPS * STEP);
+    offsets.reserve(cells.len());
+    let (base, mut end) = (data.as_mut_ptr(), data.len());
+    for (&cell, offset) in cells.iter().zip(offsets.spare_capacity_mut()) {
+        // SAFETY: room was reserved for the sum of the lengths and one excess.
+        unsafe { copy_cell::<STEPS>(text, cell, base.add(end)) };
+        end += cell.len();
+        offset.write(end as i32);
+    }
+    // SAFETY: the cells were written end to end up to `end`, with an offset for each.
+    unsafe {
+        data.set_len(end);
+        offsets.set_len(offsets.len() + cells.len());
+    }
+}
+
+/// Appends `rows` lines to `out`. `cells` holds one column after another.
+pub fn join_rows(text: &[u8], cells: &[Span], rows: usize, delimiter: u8, out: &mut Vec<u8>) {
+    if rows == 0 || cells.len() < rows {
+        return out.resize(out.len() + rows, b'\n');
+    }
+    vectorized(
+        #[inline(always)]
+        move || {
+            out.reserve(total_length(cells) + cells.len() + STEP);
+            let (base, mut end) = (out.as_mut_ptr(), out.len());
+            // SAFETY: each cell is visited once, and room was reserved for all, a byte after each and one excess.
+            // Every row has a cell, so the newline replaces a delimiter. All bytes up to `end` are written.
+            unsafe {
+                for row in 0..rows {
+                    let mut position = row;
+                    while let Some(&cell) = cells.get(position) {
+                        copy_cell::<1>(text, cell, base.add(end));
+                        end += cell.len() + 1;
+                        base.add(end - 1).write(delimiter);
+                        position += rows;
+                    }
+                    base.add(end - 1).write(b'\n');
+                }
+                out.set_len(end);
+            }
+        },
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn copies_equal_plain_joins(pairs in prop::collection::vec(["[a-z]{0,5}", "[a-z]{0,100}"], 0..9)) {
+            let values: Vec<&str> = (0..2).flat_map(|column| pairs.iter().map(move |row| &*row[column])).collect();
+            let (text, mut end) = (values.concat(), 0);
+            let span = |value: &&str| if value.is_empty() { Span::NULL } else { Span::new(end, { end += value.len(); end }) };
+            let cells: Vec<Span> = values.iter().map(span).collect();
+
+            let (mut data, mut offsets) = (Vec::new(), vec![0]);
+            append_cells(text.as_bytes(), &cells, &mut data, &mut offsets);
+            let copied: Vec<&[u8]> = offsets.windows(2).map(|ends| &data[ends[0] as usize..ends[1] as usize]).collect();
+            prop_assert_eq!(copied, values.iter().map(|value| value.as_bytes()).collect::<Vec<_>>());
+
+            let mut lines = Vec::new();
+            join_rows(text.as_bytes(), &cells, pairs.len(), b'|', &mut lines);
+            prop_assert_eq!(lines, pairs.iter().map(|row| row.join("|") + "\n").collect::<String>().into_bytes());
+        }
+    }
+}

@@ -1,0 +1,343 @@
+//! Finds where fields end, 64 bytes at a time.
+//!
+//! Each block becomes one bit mask for each byte that matters. A prefix XOR of the quotes gives the quoted
+//! stretches. A quote in the middle of a field is data, so it is taken out of the mask and the XOR is done again.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+const BLOCK: usize = 64;
+
+/// The bytes that give text its structure. LF, CR and CRLF always end a row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Syntax {
+    pub delimiter: u8,
+    pub quote: Option<u8>,
+    pub escape: Option<u8>,
+    /// An escaped line end is data. In Hive it still ends the row.
+    pub escapes_line_ends: bool,
+    /// A space follows each delimiter, so a quote may open after it.
+    pub padded: bool,
+}
+
+/// The structure of a stretch of text.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Index {
+    /// The position of each delimiter and row end. For CRLF it is that of the CR.
+    pub ends: Vec<u32>,
+    /// How many of `ends` end a row.
+    pub rows: usize,
+    /// Some field may be quoted or hold an escape.
+    pub has_quotes: bool,
+    /// Some field holds more than a pair of quotes around its value: a doubled quote, an escape or `trailers`.
+    pub has_escapes: bool,
+    /// The position of each byte that follows a closing quote and does not end the field.
+    pub trailers: Vec<u32>,
+}
+
+impl Index {
+    /// Indexes `text[range]`, which starts a line. That line continues a quoted field if `in_quotes`.
+    pub fn scan(&mut self, text: &[u8], range: Range<usize>, syntax: &Syntax, in_quotes: bool) {
+        #[cfg(target_arch = "x86_64")]
+        if crate::simd::has_avx2() {
+            // SAFETY: `has_avx2` detected every feature that `avx2::scan` enables.
+            return unsafe { avx2::scan(self, text, range, syntax, in_quotes) };
+        }
+        self.scan_with(Portable, text, range, syntax, in_quotes);
+    }
+
+    #[inline(always)]
+    fn scan_with(&mut self, lanes: impl Lanes, text: &[u8], range: Range<usize>, syntax: &Syntax, in_quotes: bool) {
+        let holds = |byte: Option<u8>| byte.is_some_and(|byte| memchr::memchr(byte, &text[range.clone()]).is_some());
+        self.has_quotes = in_quotes || holds(syntax.quote) || holds(syntax.escape);
+        self.trailers.clear();
+        self.ends.clear();
+        self.ends.reserve(range.len() + 2 * BLOCK);
+        let mut scanner = Scanner {
+            lanes,
+            text,
+            syntax: *syntax,
+            trailers: &mut self.trailers,
+            inside: if in_quotes { u64::MAX } else { 0 },
+            after_cr: 0,
+            after_end: 1,
+            after_closing: 0,
+            after_escape: 0,
+            escapes: 0,
+            rows: 0,
+        };
+        let room = self.ends.spare_capacity_mut();
+        let count = if self.has_quotes { scanner.run::<true>(range, room) } else { scanner.run::<false>(range, room) };
+        (self.rows, self.has_escapes) = (scanner.rows, scanner.escapes != 0);
+        // SAFETY: `Lanes::positions` wrote one slot for each bit that `run` counted, with no gaps.
+        unsafe { self.ends.set_len(count) };
+    }
+}
+
+/// The steps that differ by instruction set.
+trait Lanes: Copy {
+    fn matches(self, block: &[u8; BLOCK], byte: u8) -> u64;
+
+    /// Bit `n` of the result is the XOR of bits `0..=n`.
+    fn prefix_xor(self, bits: u64) -> u64;
+
+    /// Writes `base` plus the number of each set bit to the front of `out`, and anything after them.
+    fn positions(self, bits: u64, base: u32, out: &mut [MaybeUninit<u32>; BLOCK + 8]);
+}
+
+/// The fields named `after_` carry one bit from the last byte of the block before.
+struct Scanner<'a, L> {
+    lanes: L,
+    text: &'a [u8],
+    syntax: Syntax,
+    trailers: &'a mut Vec<u32>,
+    /// All ones within quotes.
+    inside: u64,
+    after_cr: u64,
+    after_end: u64,
+    after_closing: u64,
+    after_escape: u64,
+    escapes: u64,
+    rows: usize,
+}
+
+impl<L: Lanes> Scanner<'_, L> {
+    #[inline(always)]
+    fn run<const QUOTES: bool>(&mut self, range: Range<usize>, room: &mut [MaybeUninit<u32>]) -> usize {
+        let (blocks, rest) = self.text[range.clone()].as_chunks::<BLOCK>();
+        let mut last = [0; BLOCK];
+        last[..rest.len()].copy_from_slice(rest);
+        let (mut base, mut count) = (range.start, 0);
+        for block in blocks {
+            count += self.block::<QUOTES>(block, base, u64::MAX, &mut room[count..]);
+            base += BLOCK;
+        }
+        count + self.block::<QUOTES>(&last, base, (1 << rest.len()) - 1, &mut room[count..])
+    }
+
+    #[inline(always)]
+    fn block<const QUOTES: bool>(
+        &mut self,
+        block: &[u8; BLOCK],
+        base: usize,
+        present: u64,
+        room: &mut [MaybeUninit<u32>],
+    ) -> usize {
+        let mut delimiters = self.lanes.matches(block, self.syntax.delimiter) & present;
+        let (mut lf, mut cr) = (self.lanes.matches(block, b'\n'), self.lanes.matches(block, b'\r'));
+        if QUOTES {
+            let escaped = match self.syntax.escape {
+                Some(escape) => self.escaped(self.lanes.matches(block, escape) & present, lf | cr),
+                None => 0,
+            };
+            let quotes = match self.syntax.quote {
+                Some(quote) => self.lanes.matches(block, quote) & present & !escaped,
+                None => 0,
+            };
+            let data = escaped | self.quoted(quotes, (delimiters | lf | cr) & !escaped, base, present);
+            (delimiters, lf, cr) = (delimiters & !data, lf & !data, cr & !data);
+        }
+        let row_ends = cr | lf & !(cr << 1 | self.after_cr);
+        self.after_cr = cr >> 63;
+        self.rows += row_ends.count_ones() as usize;
+        let Some(room) = room.first_chunk_mut() else { unreachable!("there is a slot for every byte") };
+        self.lanes.positions(delimiters | row_ends, base as u32, room);
+        (delimiters | row_ends).count_ones() as usize
+    }
+
+    /// The bytes that follow an escape which is not itself escaped.
+    #[inline(always)]
+    fn escaped(&mut self, escapes: u64, line_ends: u64) -> u64 {
+        self.escapes |= escapes;
+        let mut escaped = std::mem::take(&mut self.after_escape);
+        let mut left = escapes & !escaped;
+        while left != 0 {
+            let escape = left & left.wrapping_neg();
+            escaped |= escape << 1;
+            self.after_escape = escape >> 63;
+            left &= !(escape | escape << 1);
+        }
+        if self.syntax.escapes_line_ends { escaped } else { escaped & !line_ends }
+    }
+
+    /// The bytes within quotes.
+    #[inline(always)]
+    fn quoted(&mut self, mut quotes: u64, ends: u64, base: usize, present: u64) -> u64 {
+        let mut may_open = ends << 1 | self.after_end;
+        self.after_end = ends >> 63;
+        loop {
+            let inside = self.lanes.prefix_xor(quotes) ^ self.inside;
+            let closing = quotes & !inside;
+            let after_closing = (closing << 1 | self.after_closing) & present;
+            let strays = quotes & inside & !(may_open | after_closing);
+            if strays == 0 {
+                self.escapes |= after_closing & !ends;
+                let trailers = after_closing & !(ends | quotes);
+                if trailers != 0 {
+                    push_positions(self.trailers, trailers, base);
+                }
+                (self.inside, self.after_closing) = ((inside as i64 >> 63) as u64, closing >> 63);
+                return inside;
+            }
+            let before = &self.text[..base + strays.trailing_zeros() as usize];
+            if self.syntax.padded && before.ends_with(&[self.syntax.delimiter, b' ']) {
+                may_open |= strays & strays.wrapping_neg();
+            } else {
+                quotes ^= strays & strays.wrapping_neg();
+            }
+        }
+    }
+}
+
+#[cold]
+fn push_positions(out: &mut Vec<u32>, bits: u64, base: usize) {
+    out.extend((0..BLOCK).filter(|bit| bits >> bit & 1 == 1).map(|bit| (base + bit) as u32));
+}
+
+#[derive(Clone, Copy)]
+struct Portable;
+
+impl Lanes for Portable {
+    #[inline(always)]
+    fn matches(self, block: &[u8; BLOCK], byte: u8) -> u64 {
+        // The comparison vectorises. The product moves the low bit of each of eight bytes into the top byte.
+        let equal = block.map(|held| u8::from(held == byte));
+        let packed = equal.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word).wrapping_mul(0x0102_0408_1020_4080));
+        packed.fold(0, |bits, word| bits >> 8 | word & 0xff << 56)
+    }
+
+    #[inline(always)]
+    fn prefix_xor(self, bits: u64) -> u64 {
+        [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
+    }
+
+    #[inline(always)]
+    fn positions(self, mut bits: u64, base: u32, out: &mut [MaybeUninit<u32>; BLOCK + 8]) {
+        for group in out.as_chunks_mut::<6>().0 {
+            for slot in group {
+                slot.write(base.wrapping_add(bits.trailing_zeros()));
+                bits &= bits.wrapping_sub(1);
+            }
+            if bits == 0 {
+                break;
+            }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use super::*;
+
+    /// Exists only where AVX2 and PCLMULQDQ do.
+    #[derive(Clone, Copy)]
+    struct Avx2<const DENSE: bool>;
+
+    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq")]
+    pub fn scan(index: &mut Index, text: &[u8], range: Range<usize>, syntax: &Syntax, in_quotes: bool) {
+        // The last stretch tells whether a block is likely to have more ends than one round of bit scans takes.
+        let spread = index.ends.last().zip(index.ends.first()).map_or(0, |(last, first)| last.wrapping_sub(*first));
+        if index.ends.len() * 14 > spread as usize {
+            index.scan_with(Avx2::<true>, text, range, syntax, in_quotes);
+        } else {
+            index.scan_with(Avx2::<false>, text, range, syntax, in_quotes);
+        }
+    }
+
+    /// The numbers of the set bits of each byte.
+    static SET_BITS: [[u8; 8]; 256] = {
+        let (mut table, mut byte) = ([[0; 8]; 256], 0);
+        while byte < 256 {
+            let (mut bits, mut slot) = (byte as u8, 0);
+            while bits != 0 {
+                table[byte][slot] = bits.trailing_zeros() as u8;
+                (bits, slot) = (bits & (bits - 1), slot + 1);
+            }
+            byte += 1;
+        }
+        table
+    };
+
+    impl<const DENSE: bool> Lanes for Avx2<DENSE> {
+        #[inline(always)]
+        fn matches(self, block: &[u8; BLOCK], byte: u8) -> u64 {
+            // SAFETY: `self` proves AVX2, and the two loads cover the block exactly.
+            unsafe {
+                let (halves, wanted) = (block.as_ptr().cast::<__m256i>(), _mm256_set1_epi8(byte as i8));
+                let low = _mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256(halves), wanted));
+                let high = _mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256(halves.add(1)), wanted));
+                u64::from(low as u32) | u64::from(high as u32) << 32
+            }
+        }
+
+        #[inline(always)]
+        fn prefix_xor(self, bits: u64) -> u64 {
+            // SAFETY: `self` proves PCLMULQDQ.
+            unsafe { _mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128(bits as i64), _mm_set1_epi8(-1), 0)) as u64 }
+        }
+
+        #[inline(always)]
+        fn positions(self, bits: u64, base: u32, out: &mut [MaybeUninit<u32>; BLOCK + 8]) {
+            if !DENSE {
+                return Portable.positions(bits, base, out);
+            }
+            // SAFETY: `self` proves AVX2. Each load takes one table entry. At most 56 slots precede a store of 8.
+            unsafe {
+                let (mut slot, mut base) = (out.as_mut_ptr(), _mm256_set1_epi32(base as i32));
+                for byte in bits.to_le_bytes() {
+                    let numbers = _mm256_cvtepu8_epi32(_mm_loadl_epi64(SET_BITS[usize::from(byte)].as_ptr().cast()));
+                    _mm256_storeu_si256(slot.cast(), _mm256_add_epi32(numbers, base));
+                    slot = slot.add(byte.count_ones() as usize);
+                    base = _mm256_add_epi32(base, _mm256_set1_epi32(8));
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The same ends, found a byte at a time.
+    fn ends_by_byte(text: &[u8], syntax: &Syntax) -> Vec<u32> {
+        let (mut ends, mut inside, mut may_open, mut escaped) = (Vec::<u32>::new(), false, true, false);
+        for (at, &byte) in text.iter().enumerate() {
+            let line_end = matches!(byte, b'\n' | b'\r');
+            let could_open = std::mem::take(&mut may_open) || syntax.padded && text[..at].ends_with(b", ");
+            if std::mem::take(&mut escaped) && (syntax.escapes_line_ends || !line_end) {
+            } else if Some(byte) == syntax.escape {
+                escaped = true;
+            } else if Some(byte) == syntax.quote {
+                (may_open, inside) = (inside, !inside && could_open);
+            } else if !inside && (line_end || byte == syntax.delimiter) {
+                let ends_crlf = text[..=at].ends_with(b"\r\n") && ends.last() == Some(&(at as u32 - 1));
+                ends.extend((!ends_crlf).then_some(at as u32));
+                may_open = true;
+            }
+        }
+        ends
+    }
+
+    proptest! {
+        #[test]
+        fn every_path_finds_the_same_ends(text in "([a,,\"\n\r\\\\ ]|a{0,40}){0,150}", flags in any::<[bool; 4]>()) {
+            let (text, [quote, escape, escapes_line_ends, padded]) = (text.as_bytes(), flags);
+            let (quote, escape) = (quote.then_some(b'"'), escape.then_some(b'\\'));
+            let syntax = Syntax { delimiter: b',', quote, escape, escapes_line_ends, padded };
+            let (mut portable, mut fastest) = (Index::default(), Index::default());
+            portable.scan_with(Portable, text, 0..text.len(), &syntax, false);
+            prop_assert_eq!(&portable.ends, &ends_by_byte(text, &syntax));
+            prop_assert_eq!(portable.rows, portable.ends.iter().filter(|&&end| text[end as usize] != b',').count());
+            for earlier_ends in [vec![], vec![0, 1]] {
+                fastest.ends = earlier_ends;
+                fastest.scan(text, 0..text.len(), &syntax, false);
+                prop_assert_eq!(&fastest, &portable);
+            }
+        }
+    }
+}
