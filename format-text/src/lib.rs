@@ -1,5 +1,15 @@
 //! Hive text, CSV, TSV and JSON Lines reader and writer.
 
+mod charset;
+mod compression;
+mod dialect;
+mod map_keys;
 mod options;
+mod read;
+mod value;
+mod write;
 
-pub use options::{TextFormat, TextOptions};
+pub use compression::codec_of_suffix;
+pub use options::{DateOrder, OnBadCell, Quote, TextFormat, TextOptions, parse_byte};
+pub use read::{HiveSerde, TextInput, TextReader};
+pub use write::{spell_cells, text_writer};

@@ -1,5 +1,7 @@
 //! What the user can say about a text file.
 
+use pilaster_scan::{Error, Result};
+
 /// A kind of text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TextFormat {
@@ -12,9 +14,94 @@ pub enum TextFormat {
     HiveResult,
 }
 
+/// What to do with a cell that does not fit its declared type.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnBadCell {
+    #[default]
+    Error,
+    /// Hive's way: make it NULL, or cut or round it to fit, and count it.
+    Null,
+}
+
+/// How to read `01/02/2024`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+/// What encloses a CSV field.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Quote {
+    /// Quotes are data.
+    None,
+    Byte(u8),
+}
+
 /// Settings of text that is read or written. What is not given follows from the format, or is inferred.
+///
+/// A setting that means nothing for the format or the direction is refused.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct TextOptions {
     pub delimiter: Option<u8>,
+    /// Separates the items of a column. In CSV it replaces JSON as the spelling of nested values.
+    pub collection_delimiter: Option<u8>,
+    /// The separator of the third level, which for a column of maps lies between key and value.
+    pub map_key_delimiter: Option<u8>,
+    /// The text that stands for NULL.
+    pub null: Option<String>,
+    pub escape: Option<u8>,
+    pub quote: Option<Quote>,
+    /// Whether the first row names the columns.
     pub header: Option<bool>,
+    /// Lines to drop from the start, before any header is looked for.
+    pub skip_header_lines: usize,
+    pub skip_footer_lines: usize,
+    /// The last column also holds the delimiters and fields after it.
+    pub last_column_takes_rest: bool,
+    /// Follow the rules of Hive's `OpenCSVSerde`.
+    pub open_csv: bool,
+    /// A label from the WHATWG Encoding Standard, such as `gbk`.
+    pub encoding: Option<String>,
+    pub on_bad_cell: OnBadCell,
+    pub date_order: Option<DateOrder>,
+    /// Whether the decimal mark is a comma rather than a point.
+    pub decimal_comma: Option<bool>,
+    /// Infer types from the whole file rather than from its start.
+    pub infer_all: bool,
+    /// Write a byte order mark, and an apostrophe before text that a spreadsheet would run as a formula.
+    pub for_spreadsheet: bool,
+}
+
+/// A byte as people and Hive spell it: `,`, `tab`, `\t`, `\001`, `\x01`, `\u0001`, `^A`, or a number such as `9`.
+pub fn parse_byte(text: &str) -> Result<u8> {
+    let number = |digits: &str, radix| u8::from_str_radix(digits, radix).ok();
+    let byte = match text.as_bytes() {
+        [b'0'..=b'9', ..] => number(text, 10),
+        [byte] => Some(*byte),
+        b"tab" | b"\\t" => Some(b'\t'),
+        b"\\n" => Some(b'\n'),
+        b"\\r" => Some(b'\r'),
+        [b'\\', b'0'..=b'7', ..] => number(&text[1..], 8),
+        [b'\\', byte] if !byte.is_ascii_alphanumeric() => Some(*byte),
+        [b'\\', b'x' | b'u', ..] => number(&text[2..], 16),
+        [b'^', letter @ b'@'..=b'_'] => Some(letter - b'@'),
+        _ => None,
+    };
+    byte.ok_or_else(|| {
+        Error::invalid_argument(format!("`{text}` is not one byte"))
+            .with_help(r"give one ASCII character, or a spelling such as '\t', '\001' or 9")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_have_many_spellings() {
+        let spellings = [";", r"\073", r"\u007C", "44", "9", "tab", r"\x01", "^A", r"\\", r"\"];
+        assert_eq!(&spellings.map(|text| parse_byte(text).unwrap()), b";;|,\t\t\x01\x01\\\\");
+        assert!(["", "||", "256", "，", r"\q"].iter().all(|text| parse_byte(text).is_err()));
+    }
 }

@@ -1,15 +1,223 @@
 //! Options for text.
 
-use clap::Args;
-use pilaster::{Result, TextOptions};
+use clap::{Args, ValueEnum};
+use pilaster::text::{DateOrder, OnBadCell, Quote, parse_byte};
+use pilaster::{Error, Result, TextOptions};
+
+/// These describe the input if it is text, and otherwise the output.
+#[derive(Args)]
+#[command(next_help_heading = "Text (the input if it is text, else the output)")]
+pub struct TextArgs {
+    /// Between fields: a character, or a spelling such as '\t' or '\001' [default: by format, or inferred]
+    #[arg(long, value_name = "BYTE", value_parser = parse_byte)]
+    delimiter: Option<u8>,
+    /// Between the items of an array, map or struct [default: '\002'; in CSV they are JSON]
+    #[arg(long, value_name = "BYTE", value_parser = parse_byte)]
+    collection_delimiter: Option<u8>,
+    /// Between a map's key and value, and at the third level of any nesting [default: '\003']
+    #[arg(long, value_name = "BYTE", value_parser = parse_byte)]
+    map_key_delimiter: Option<u8>,
+    /// The text for NULL [default: '\N' in Hive text, an unquoted empty cell in CSV]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    null: Option<String>,
+    /// Makes the next byte data, such as '\' [default: none]
+    #[arg(long, value_name = "BYTE", value_parser = parse_byte)]
+    escape: Option<u8>,
+    /// Around CSV fields, or `none` [default: '"']
+    #[arg(long, value_name = "BYTE", value_parser = parse_quote)]
+    quote: Option<Quote>,
+    /// The first row names the columns [default for CSV and TSV]
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+    /// The first row is data [default for Hive text]
+    #[arg(long)]
+    no_header: bool,
+    /// Such as gbk, shift_jis, windows-1252 or utf-16le [default: utf-8]
+    #[arg(long, value_name = "LABEL")]
+    encoding: Option<String>,
+    /// Follow the rules of Hive's OpenCSVSerde
+    #[arg(long)]
+    open_csv: bool,
+    /// Numbers are written as 1.234,5
+    #[arg(long, conflicts_with = "decimal_point")]
+    decimal_comma: bool,
+    /// Numbers are written as 1,234.5
+    #[arg(long)]
+    decimal_point: bool,
+
+    /// What to do with a cell that does not fit its declared type [default: error]
+    #[arg(long, value_name = "ACTION", help_heading = "Text input")]
+    on_bad_cell: Option<BadCellAction>,
+    /// How to read 01/02/2024 [default: as the other dates show]
+    #[arg(long, value_name = "ORDER", help_heading = "Text input")]
+    date_order: Option<Order>,
+    /// Lines to drop from the start of each file, before any header
+    #[arg(long, value_name = "N", help_heading = "Text input")]
+    skip_header_lines: Option<usize>,
+    /// Lines to drop from the end of each file
+    #[arg(long, value_name = "N", help_heading = "Text input")]
+    skip_footer_lines: Option<usize>,
+    /// The last column of Hive text also holds any fields after it
+    #[arg(long, help_heading = "Text input")]
+    last_column_takes_rest: bool,
+    /// Infer types from each whole file, not from its first megabyte
+    #[arg(long, help_heading = "Text input")]
+    infer_all: bool,
+
+    #[command(flatten)]
+    out: OutputArgs,
+}
 
 #[derive(Args)]
-#[command(next_help_heading = "Text")]
-pub struct TextArgs {}
+#[command(next_help_heading = "Text output")]
+struct OutputArgs {
+    /// Start CSV with a byte order mark, and keep text from being run as a formula
+    #[arg(long)]
+    for_spreadsheet: bool,
+    /// --delimiter for the output; '\n' writes one field a line
+    #[arg(long, value_name = "BYTE", value_parser = parse_byte)]
+    out_delimiter: Option<u8>,
+    /// --collection-delimiter for the output
+    #[arg(long, value_name = "BYTE", value_parser = parse_byte)]
+    out_collection_delimiter: Option<u8>,
+    /// --map-key-delimiter for the output
+    #[arg(long, value_name = "BYTE", value_parser = parse_byte)]
+    out_map_key_delimiter: Option<u8>,
+    /// --null for the output
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    out_null: Option<String>,
+    /// --escape for the output
+    #[arg(long, value_name = "BYTE", value_parser = parse_byte)]
+    out_escape: Option<u8>,
+    /// --quote for the output
+    #[arg(long, value_name = "BYTE", value_parser = parse_quote)]
+    out_quote: Option<Quote>,
+    /// --header for the output
+    #[arg(long, conflicts_with = "out_no_header")]
+    out_header: bool,
+    /// --no-header for the output
+    #[arg(long)]
+    out_no_header: bool,
+    /// --encoding for the output
+    #[arg(long, value_name = "LABEL")]
+    out_encoding: Option<String>,
+    /// --open-csv for the output
+    #[arg(long)]
+    out_open_csv: bool,
+    /// --decimal-comma for the output
+    #[arg(long)]
+    out_decimal_comma: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum BadCellAction {
+    /// Stop, naming the line, column and value
+    Error,
+    /// As Hive does: make it NULL or round it, and report the count
+    Null,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Order {
+    #[value(alias = "dmy")]
+    DayFirst,
+    #[value(alias = "mdy")]
+    MonthFirst,
+}
+
+fn parse_quote(text: &str) -> Result<Quote> {
+    if matches!(text, "none" | "") { Ok(Quote::None) } else { parse_byte(text).map(Quote::Byte) }
+}
+
+fn either(yes: bool, no: bool) -> Option<bool> {
+    (yes || no).then_some(yes)
+}
 
 impl TextArgs {
     /// The options of the input and of the output, given which of them is text.
-    pub fn options(&self, _reads_text: bool, _writes_text: bool) -> Result<(TextOptions, TextOptions)> {
-        Ok(Default::default())
+    pub fn options(&self, reads_text: bool, writes_text: bool) -> Result<(TextOptions, TextOptions)> {
+        let (plain, out, unset) = (self.plain(), self.out.options(), TextOptions::default());
+        if !writes_text && out != unset {
+            return Err(Error::invalid_argument("--for-spreadsheet and the --out- options apply only to text output"));
+        }
+        match (reads_text, writes_text) {
+            (true, _) => Ok((plain, out)),
+            (false, true) => Ok((unset, merged(plain, out)?)),
+            (false, false) if plain == unset => Ok((plain, out)),
+            (false, false) => {
+                Err(Error::invalid_argument("text options were given, but neither input nor output is text"))
+            }
+        }
     }
+
+    fn plain(&self) -> TextOptions {
+        TextOptions {
+            delimiter: self.delimiter,
+            collection_delimiter: self.collection_delimiter,
+            map_key_delimiter: self.map_key_delimiter,
+            null: self.null.clone(),
+            escape: self.escape,
+            quote: self.quote,
+            header: either(self.header, self.no_header),
+            skip_header_lines: self.skip_header_lines.unwrap_or(0),
+            skip_footer_lines: self.skip_footer_lines.unwrap_or(0),
+            last_column_takes_rest: self.last_column_takes_rest,
+            open_csv: self.open_csv,
+            encoding: self.encoding.clone(),
+            on_bad_cell: match self.on_bad_cell {
+                Some(BadCellAction::Null) => OnBadCell::Null,
+                Some(BadCellAction::Error) | None => OnBadCell::Error,
+            },
+            date_order: self.date_order.map(|order| match order {
+                Order::DayFirst => DateOrder::DayFirst,
+                Order::MonthFirst => DateOrder::MonthFirst,
+            }),
+            decimal_comma: either(self.decimal_comma, self.decimal_point),
+            infer_all: self.infer_all,
+            for_spreadsheet: false,
+        }
+    }
+}
+
+impl OutputArgs {
+    fn options(&self) -> TextOptions {
+        TextOptions {
+            delimiter: self.out_delimiter,
+            collection_delimiter: self.out_collection_delimiter,
+            map_key_delimiter: self.out_map_key_delimiter,
+            null: self.out_null.clone(),
+            escape: self.out_escape,
+            quote: self.out_quote,
+            header: either(self.out_header, self.out_no_header),
+            open_csv: self.out_open_csv,
+            encoding: self.out_encoding.clone(),
+            decimal_comma: either(self.out_decimal_comma, false),
+            for_spreadsheet: self.for_spreadsheet,
+            ..TextOptions::default()
+        }
+    }
+}
+
+/// Both sets, for when both describe the output.
+fn merged(plain: TextOptions, out: TextOptions) -> Result<TextOptions> {
+    fn one<T>(name: &str, plain: Option<T>, out: Option<T>) -> Result<Option<T>> {
+        if plain.is_some() && out.is_some() {
+            return Err(Error::invalid_argument(format!("--{name} and --out-{name} both describe the output here")));
+        }
+        Ok(plain.or(out))
+    }
+    Ok(TextOptions {
+        delimiter: one("delimiter", plain.delimiter, out.delimiter)?,
+        collection_delimiter: one("collection-delimiter", plain.collection_delimiter, out.collection_delimiter)?,
+        map_key_delimiter: one("map-key-delimiter", plain.map_key_delimiter, out.map_key_delimiter)?,
+        null: one("null", plain.null, out.null)?,
+        escape: one("escape", plain.escape, out.escape)?,
+        quote: one("quote", plain.quote, out.quote)?,
+        header: one("header", plain.header, out.header)?,
+        encoding: one("encoding", plain.encoding, out.encoding)?,
+        decimal_comma: one("decimal-comma", plain.decimal_comma, out.decimal_comma)?,
+        open_csv: plain.open_csv || out.open_csv,
+        for_spreadsheet: out.for_spreadsheet,
+        ..plain
+    })
 }

@@ -1,6 +1,7 @@
 use std::io::{self, IsTerminal};
 use std::time::Instant;
 
+use pilaster::text::spell_cells;
 use pilaster::{Destination, Format, OutputOptions, Result, Scan, TextFormat};
 
 use crate::args::{CatArgs, PrintFormat};
@@ -45,7 +46,7 @@ fn print_table(scan: &Scan) -> Result<u64> {
     let (mut page, mut rows) = (Vec::new(), 0);
     for batch in scan.raw_batches() {
         let batch = batch?;
-        let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| cells(column, field));
+        let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| spell_cells(column, field));
         let mut columns: Vec<Vec<Option<String>>> = columns.collect::<Result<_>>()?;
         for row in 0..batch.num_rows() {
             page.push(columns.iter_mut().map(|cells| cells[row].take().unwrap_or_else(|| "NULL".into())).collect());
@@ -59,11 +60,4 @@ fn print_table(scan: &Scan) -> Result<u64> {
         print_page(page)?;
     }
     Ok(rows)
-}
-
-fn cells(
-    _column: &pilaster::arrow_array::ArrayRef,
-    _field: &pilaster::arrow_schema::Field,
-) -> Result<Vec<Option<String>>> {
-    Err(pilaster::Error::unsupported("printing a table is not supported"))
 }

@@ -202,7 +202,8 @@ impl Lanes for Portable {
     fn matches(self, block: &[u8; BLOCK], byte: u8) -> u64 {
         // The comparison vectorises. The product moves the low bit of each of eight bytes into the top byte.
         let equal = block.map(|held| u8::from(held == byte));
-        let packed = equal.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word).wrapping_mul(0x0102_0408_1020_4080));
+        let packed =
+            equal.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word).wrapping_mul(0x0102_0408_1020_4080));
         packed.fold(0, |bits, word| bits >> 8 | word & 0xff << 56)
     }
 
@@ -275,7 +276,9 @@ mod avx2 {
         #[inline(always)]
         fn prefix_xor(self, bits: u64) -> u64 {
             // SAFETY: `self` proves PCLMULQDQ.
-            unsafe { _mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128(bits as i64), _mm_set1_epi8(-1), 0)) as u64 }
+            unsafe {
+                _mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128(bits as i64), _mm_set1_epi8(-1), 0)) as u64
+            }
         }
 
         #[inline(always)]

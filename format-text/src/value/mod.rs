@@ -1,0 +1,77 @@
+//! Reads one value from its text. Column parsers and type inference both decide by these functions.
+
+pub mod number;
+pub mod time;
+
+use crate::DateOrder;
+
+/// The spellings that a column accepts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Spelling {
+    /// Also what people and spreadsheets write: spaces around a value, grouped digits, local dates, `yes`.
+    pub lenient: bool,
+    /// The type was inferred, so a value must lose nothing by it: `007` is no number.
+    pub inferred: bool,
+    /// `.` or `,` where it is known. Otherwise it is a point, and `1,234` is ambiguous.
+    pub decimal_mark: Option<u8>,
+    pub date_order: Option<DateOrder>,
+}
+
+/// Why a cell does not fit its type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    Unreadable,
+    OutOfRange,
+    /// The type would cut or round it.
+    Inexact,
+    AmbiguousDate,
+    AmbiguousComma,
+    /// It states a time zone, and the type has none.
+    Zoned,
+    NotUtf8,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Misfit<T> {
+    pub cause: Cause,
+    /// What Hive makes of the cell, if not NULL.
+    pub instead: Option<T>,
+}
+
+impl<T> From<Cause> for Misfit<T> {
+    fn from(cause: Cause) -> Self {
+        Self { cause, instead: None }
+    }
+}
+
+pub type Parsed<T> = Result<T, Misfit<T>>;
+
+/// `value` itself if it is `exact`, or else a misfit that offers it.
+pub fn exactly<T>(value: T, exact: bool) -> Parsed<T> {
+    if exact { Ok(value) } else { Err(Misfit { cause: Cause::Inexact, instead: Some(value) }) }
+}
+
+impl Spelling {
+    pub fn trimmed<'a>(&self, cell: &'a [u8]) -> &'a [u8] {
+        if self.lenient { cell.trim_ascii() } else { cell }
+    }
+
+    pub fn point(&self) -> u8 {
+        self.decimal_mark.unwrap_or(b'.')
+    }
+
+    pub fn boolean(&self, cell: &[u8]) -> Option<bool> {
+        const WORDS: [[&str; 2]; 6] =
+            [["false", "true"], ["f", "t"], ["no", "yes"], ["n", "y"], ["0", "1"], ["off", "on"]];
+        let (cell, pairs) = (self.trimmed(cell), if self.lenient && !self.inferred { &WORDS[..] } else { &WORDS[..1] });
+        let position = pairs.as_flattened().iter().position(|word| word.as_bytes().eq_ignore_ascii_case(cell))?;
+        Some(position % 2 == 1)
+    }
+}
+
+/// Whether programs commonly write `cell` for a missing value.
+pub fn is_usual_null(cell: &[u8]) -> bool {
+    ["NA", "N/A", "#N/A", "NULL", "None", "nil", "\\N", "-"]
+        .iter()
+        .any(|word| word.as_bytes().eq_ignore_ascii_case(cell))
+}

@@ -1,0 +1,130 @@
+//! Writes every kind of text. Parts are spelled and compressed in parallel.
+
+mod guard;
+mod java_float;
+mod leaf;
+mod lines;
+mod nested;
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
+use arrow_schema::{DataType, Field, Fields, SchemaRef};
+use encoding_rs::Encoding;
+use pilaster_scan::layout::batch_bytes;
+use pilaster_scan::{
+    Compression, Error, PartAppender, PartEncoder, PartLimits, Result, TableWriter, Workers, parallel_writer, spell,
+};
+
+use self::leaf::Style;
+use self::lines::LineWriter;
+use self::nested::Value;
+use crate::compression::{Compressor, Joiner, Packed};
+use crate::dialect::{BYTE_ORDER_MARK, Dialect, Direction, Family};
+use crate::{TextFormat, TextOptions, charset};
+
+/// Hive needs a table property for more separators than this.
+const USUAL_LEVELS: usize = 8;
+
+/// A writer of `format`. Text that would not read back as it was written is an error.
+pub fn text_writer(
+    schema: &SchemaRef,
+    format: TextFormat,
+    compression: Option<Compression>,
+    level: Option<i32>,
+    options: &TextOptions,
+    workers: &Workers,
+) -> Result<Box<dyn TableWriter>> {
+    let dialect = Dialect::new(format, options, Direction::Write)?;
+    let (family, levels) = (dialect.family, dialect.checked_levels(schema.fields())?);
+    let encoding = charset::named(options.encoding.as_deref())?;
+    let compressor = Compressor::new(compression, level)?;
+    let lines = LineWriter::new(dialect, options, encoding);
+
+    let mut start = Vec::new();
+    match encoding {
+        Some(utf16) if utf16.output_encoding() != utf16 => charset::encode(BYTE_ORDER_MARK, utf16, &mut start)?,
+        None if options.for_spreadsheet => start.extend_from_slice(BYTE_ORDER_MARK),
+        _ => {}
+    }
+    if options.header.unwrap_or(family == Family::Csv) && !schema.fields().is_empty() {
+        write_header(&lines, schema.fields(), &mut start)?;
+    }
+    let warning = (levels > USUAL_LEVELS).then(|| {
+        "Hive reads types this deep only with the table property hive.serialization.extend.additional.nesting.levels"
+    });
+    let start = (!start.is_empty()).then(|| compressor.pack(start)).transpose()?;
+    let encoder = Encoder { fields: schema.fields().clone(), lines, compressor };
+    Ok(parallel_writer(encoder, Appender { start, joiner: Joiner::new(compressor), warning }, workers))
+}
+
+fn write_header(lines: &LineWriter, fields: &Fields, out: &mut Vec<u8>) -> Result<()> {
+    let names = fields.iter().map(|field| Arc::new(StringArray::from(vec![field.name().as_str()])) as ArrayRef);
+    let strings: Fields = fields.iter().map(|field| Field::new(field.name(), DataType::Utf8, true)).collect();
+    lines.for_names().write(&strings, &names.collect::<Vec<_>>(), 1, out).map_err(|error| error.at("the header"))
+}
+
+struct Encoder {
+    fields: Fields,
+    lines: LineWriter,
+    compressor: Compressor,
+}
+
+impl PartEncoder for Encoder {
+    type Part = Packed;
+
+    fn limits(&self) -> PartLimits {
+        let least = if matches!(self.compressor, Compressor::None) { 1 << 20 } else { 4 << 20 };
+        PartLimits { rows: 1 << 18, bytes: (self.fields.len() << 12).clamp(least, 16 << 20) }
+    }
+
+    fn encode(&self, batches: Vec<RecordBatch>) -> Result<Packed> {
+        let mut text = Vec::with_capacity(batches.iter().map(batch_bytes).sum::<usize>() * 3 / 2);
+        let mut before = 0;
+        for batch in batches {
+            let written = self.lines.write(&self.fields, batch.columns(), batch.num_rows(), &mut text);
+            written.map_err(|error| error.after_rows(before))?;
+            before += batch.num_rows() as u64;
+        }
+        self.compressor.pack(text)
+    }
+}
+
+struct Appender {
+    /// The byte order mark and header, until they are written.
+    start: Option<Packed>,
+    joiner: Joiner,
+    warning: Option<&'static str>,
+}
+
+impl PartAppender for Appender {
+    type Part = Packed;
+
+    fn append(&mut self, part: Packed, out: &mut dyn Write) -> Result<()> {
+        self.start.take().iter().chain([&part]).try_for_each(|part| self.joiner.append(part, out))
+    }
+
+    fn finish(&mut self, out: &mut dyn Write) -> Result<()> {
+        self.start.take().iter().try_for_each(|part| self.joiner.append(part, out))?;
+        self.joiner.finish(out)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warning.map(String::from).into_iter().collect()
+    }
+}
+
+/// Each value of `array`, which is a layout of `field`, as CSV spells it before quoting.
+pub fn spell_cells(array: &dyn Array, field: &Field) -> Result<Vec<Option<String>>> {
+    let value = Value::new(array, field, Style::Plain)?;
+    let cell = |row| (!value.is_null(row)).then(|| spell::to_string(|out| value.write_cell(row, Style::Plain, out)));
+    Ok((0..array.len()).map(cell).collect())
+}
+
+/// The error for text that would be read back as something else.
+fn unreadable(reason: impl std::fmt::Display, way_out: &str) -> Error {
+    Error::bad_value(format!("{reason}, so it would not read back")).with_help(way_out)
+}
+
+type Charset = Option<&'static Encoding>;
