@@ -131,6 +131,7 @@ def _write_footer(table: Table) -> None:
 
 
 def _nested(rows: int = 1_000_000) -> pa.Table:
+    """No list or struct is itself NULL, since ClickHouse could not race on that."""
     random = np.random.default_rng(1)
     vocabulary = pa.array([f"label-{n:x}" for n in range(5000)])
 
@@ -139,8 +140,7 @@ def _nested(rows: int = 1_000_000) -> pa.Table:
 
     def lists(longest: int, items: Callable[[int], pa.Array]) -> pa.Array:
         lengths = random.integers(0, longest + 1, rows)
-        absent = pa.array((lengths == 0) & (random.random(rows) < 0.5))
-        return pa.ListArray.from_arrays(np.append(0, lengths.cumsum()), items(int(lengths.sum())), mask=absent)
+        return pa.ListArray.from_arrays(np.append(0, lengths.cumsum()), items(int(lengths.sum())))
 
     def events(count: int) -> pa.Array:
         times = 1_700_000_000_000 + random.integers(0, 1000, count).cumsum()
@@ -149,16 +149,14 @@ def _nested(rows: int = 1_000_000) -> pa.Table:
     sizes = random.integers(0, 5, rows)
     keys = vocabulary.take(np.arange(sizes.sum()) % 40)
     counts = pa.array(random.geometric(0.1, len(keys)), pa.int32())
-    zips = pa.array(random.integers(10_000, 100_000, rows), pa.int32())
+    zips = pa.array(random.integers(10_000, 100_000, rows), pa.int32(), mask=random.random(rows) < 0.1)
     return pa.table(
         {
             "id": np.arange(rows),
             "tags": lists(6, lambda count: labels(count, 5000)),
             "scores": lists(4, lambda count: pa.array(random.random(count).round(3))),
             "counts": pa.MapArray.from_arrays(np.append(0, sizes.cumsum()), keys, counts),
-            "place": pa.StructArray.from_arrays(
-                [labels(rows, 800), zips], ["city", "zip"], mask=pa.array(random.random(rows) < 0.1)
-            ),
+            "place": pa.StructArray.from_arrays([labels(rows, 800), zips], ["city", "zip"]),
             "events": lists(5, events),
         }
     )

@@ -1,0 +1,142 @@
+"""The peers. Each gives its entry for a task, or None if it cannot do that job."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import chdb
+import duckdb
+import polars
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.orc
+import pyarrow.parquet
+
+from .jobs import Entry, Task, output_of, rows_printed_by, seconds_of
+from .tables import ARROW_TYPES
+
+CLICKHOUSE_FORMATS = {"csv": "CSVWithNames", "orc": "ORC", "parquet": "Parquet"}
+CLICKHOUSE_TYPES = {
+    "boolean": "Bool",
+    "int": "Int32",
+    "bigint": "Int64",
+    "float": "Float32",
+    "double": "Float64",
+    "decimal(15,2)": "Decimal(15,2)",
+    "string": "String",
+    "date": "Date32",
+    "timestamp": "DateTime64(9, 'UTC')",
+}
+
+
+def pyarrow_entry(task: Task) -> Entry:
+    job = task.job
+
+    def read() -> pa.Table:
+        if job.source == "csv":
+            return task.table.read_csv(task.input)
+        if job.source == "parquet":
+            return pyarrow.parquet.read_table(task.input)
+        # The ORC reader has no threads of its own.
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            stripes = range(pyarrow.orc.ORCFile(task.input).nstripes)
+            return pa.Table.from_batches(pool.map(lambda n: pyarrow.orc.ORCFile(task.input).read_stripe(n), stripes))
+
+    def work() -> pa.Table:
+        rows = read()
+        if job.target == "csv":
+            pyarrow.csv.write_csv(rows, task.output)
+        elif job.target == "parquet":
+            pyarrow.parquet.write_table(rows, task.output, compression=job.codec)
+        elif job.target == "orc":
+            pyarrow.orc.write_table(rows, task.output, compression=job.codec, dictionary_key_size_threshold=0.8)
+        return rows
+
+    return Entry(lambda: seconds_of(work), read)
+
+
+def polars_entry(task: Task) -> Entry | None:
+    job = task.job
+    if "orc" in (job.source, job.target):
+        return None
+    columns = task.table.columns if job.source == "csv" else {}
+    schema = polars.Schema(pa.schema({name: ARROW_TYPES[kind] for name, kind in columns.items()}))
+    codec: Any = job.codec
+
+    def scan() -> polars.LazyFrame:
+        return polars.scan_csv(task.input, schema=schema) if job.source == "csv" else polars.scan_parquet(task.input)
+
+    def work() -> object:
+        if job.target == "csv":
+            return scan().sink_csv(task.output)
+        if job.target == "parquet":
+            return scan().sink_parquet(task.output, compression=codec)
+        return scan().collect()
+
+    return Entry(lambda: seconds_of(work), lambda: scan().collect().to_arrow())
+
+
+def duckdb_entry(task: Task) -> Entry | None:
+    job = task.job
+    if "orc" in (job.source, job.target):
+        return None
+    query = f"from '{task.input}'"
+    if job.source == "csv":
+        query = f"""from read_csv('{task.input}', columns = {task.table.columns}, header = true, auto_detect = false,
+            quote = '"', escape = '"')"""
+    options = f"format {job.target}" + (f", compression {job.codec}" if job.codec else "")
+    # Later runs would otherwise answer from DuckDB's own copy of the file.
+    settings: dict[str, Any] = {"enable_external_file_cache": False}
+    connection = duckdb.connect(config=settings)
+    connection.execute("set enable_progress_bar = false")
+
+    def read() -> pa.Table:
+        return connection.sql(query).to_arrow_table()
+
+    def write() -> object:
+        return connection.execute(f"copy ({query}) to '{task.output}' ({options})")
+
+    return Entry(lambda: seconds_of(write if job.target else read), read)
+
+
+def clickhouse_entry(task: Task) -> Entry:
+    job = task.job
+    arguments = f"'{task.input}', {CLICKHOUSE_FORMATS[job.source]}"
+    if job.source == "csv":
+        columns = (f"{name} Nullable({CLICKHOUSE_TYPES[kind]})" for name, kind in task.table.columns.items())
+        arguments += f", $${', '.join(columns)}$$"
+    settings = "format_csv_null_representation = ''"
+    if job.codec:
+        settings += f", output_format_{job.target}_compression_method = '{job.codec}'"
+    query = f"select * from file({arguments})"
+    statement = query
+    if job.target:
+        statement = f"insert into function file('{task.output}', {CLICKHOUSE_FORMATS[job.target]}) {query}"
+    session = chdb.connect()
+    session.query(f"set {settings}")
+    return Entry(
+        lambda: seconds_of(lambda: session.query(statement, "Null")),
+        lambda: pa.ipc.open_stream(session.query(query, "ArrowStream").bytes()).read_all(),
+    )
+
+
+def _crate_entry(source: str) -> Callable[[Task], Entry | None]:
+    def entry(task: Task) -> Entry | None:
+        if task.job.name != f"read-{source}":
+            return None
+        return Entry(
+            lambda: float(output_of([task.programs / "peer", task.job.name, task.input])),
+            lambda: rows_printed_by([task.programs / "peer", f"print-{source}", task.input]),
+        )
+
+    return entry
+
+
+PEERS: dict[str, Callable[[Task], Entry | None]] = {
+    "clickhouse": clickhouse_entry,
+    "polars": polars_entry,
+    "duckdb": duckdb_entry,
+    "pyarrow": pyarrow_entry,
+    "parquet": _crate_entry("parquet"),
+    "orc-rust": _crate_entry("orc"),
+}

@@ -1,0 +1,1 @@
+"""Checks of Pilaster against other programs and the files that they wrote."""
