@@ -7,6 +7,8 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
+from .command import required_path
+
 
 def start_spark(scratch: Path) -> SparkSession:
     """A local session in UTC that listens only on the loopback address."""
@@ -29,7 +31,7 @@ def start_spark(scratch: Path) -> SparkSession:
 
 def hive_oracle(*arguments: str | Path) -> str:
     """Runs the `hive-oracle` launcher, which is in the folder that PILASTER_TOOLS names, and returns what it prints."""
-    command = [sys.executable, Path(os.environ["PILASTER_TOOLS"], "hive-oracle"), *arguments]
+    command = [sys.executable, required_path("PILASTER_TOOLS") / "hive-oracle", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(f"Hive failed:\n{done.stdout}{done.stderr}")

@@ -10,16 +10,15 @@ from pathlib import Path
 import pyarrow as pa
 
 from .compare import data_files, read_back, same_rows
-from .jobs import Entry, Job, Task
+from .jobs import Entry, Job, Task, run_quietly
 from .ours import command_entry, library_entry, reported_megabytes
 from .peers import PEERS
 from .tables import Table
 
 OURS = ["command", "library"]
-# A peer this much slower than the best so far cannot win, and gets no further runs.
-OUT_OF_REACH = 1.3
-# What a first run may lose to loading code and starting threads.
-WARM_UP_SECONDS = 0.15
+# What a run may lose to loading code and touching new memory. A peer further behind gets no more runs.
+DOUBT_SHARE = 0.6
+DOUBT_SECONDS = 0.8
 
 
 @dataclass
@@ -96,6 +95,7 @@ class Track:
         return Task(job, table, self.scratch / f"{name}.{job.target}", self.programs)
 
     def run_heat(self, job: Job, table: Table, names: list[str], expected: pa.Table) -> Heat:
+        run_quietly(["cat", table.file(job.source)])  # Fills the page cache.
         results = {}
         for name in names:
             task = self.task(job, table, name)
@@ -144,8 +144,8 @@ def _peers(results: dict[str, Result]) -> list[Result]:
 def _is_running(result: Result, results: dict[str, Result]) -> bool:
     if result.fault or not result.times or result.name in OURS:
         return not result.fault
-    allowance = WARM_UP_SECONDS if len(result.times) == 1 else 0
-    return min(result.times) - allowance < OUT_OF_REACH * min(peer.seconds for peer in _peers(results))
+    best = min(result.times)
+    return best - min(best * DOUBT_SHARE, DOUBT_SECONDS) < min(peer.seconds for peer in _peers(results) if peer.times)
 
 
 def _remove(output: Path) -> None:

@@ -36,7 +36,9 @@ def hive_entry(task: Task) -> Entry | None:
     if job.target not in ("orc", "parquet"):
         return None
     columns = ", ".join(f"`{name}` {kind}" for name, kind in task.table.columns.items())
-    text = "row format delimited fields terminated by ',' null defined as '' tblproperties ('skip.header.line.count'='1')"
+    text = (
+        "row format delimited fields terminated by ',' null defined as '' tblproperties ('skip.header.line.count'='1')"
+    )
     codec_key = "orc.compress" if job.target == "orc" else "parquet.compression"
     clock = "select reflect('java.lang.System', 'nanoTime');"
     script = task.output.with_suffix(".hql")

@@ -60,11 +60,17 @@ def polars_entry(task: Task) -> Entry | None:
     if "orc" in (job.source, job.target):
         return None
     columns = task.table.columns if job.source == "csv" else {}
-    schema = polars.Schema(pa.schema({name: ARROW_TYPES[kind] for name, kind in columns.items()}))
+    # Polars parses timestamps several times faster from a string column than in its CSV reader.
+    stamps = [name for name, kind in columns.items() if kind == "timestamp"]
+    types = {name: pa.string() if name in stamps else ARROW_TYPES[kind] for name, kind in columns.items()}
+    schema = polars.Schema(pa.schema(types))
     codec: Any = job.codec
 
     def scan() -> polars.LazyFrame:
-        return polars.scan_csv(task.input, schema=schema) if job.source == "csv" else polars.scan_parquet(task.input)
+        if job.source == "parquet":
+            return polars.scan_parquet(task.input)
+        parsed = (polars.col(name).str.to_datetime("%Y-%m-%d %H:%M:%S") for name in stamps)
+        return polars.scan_csv(task.input, schema=schema).with_columns(parsed)
 
     def work() -> object:
         if job.target == "csv":
@@ -105,7 +111,7 @@ def clickhouse_entry(task: Task) -> Entry:
     if job.source == "csv":
         columns = (f"{name} Nullable({CLICKHOUSE_TYPES[kind]})" for name, kind in task.table.columns.items())
         arguments += f", $${', '.join(columns)}$$"
-    settings = "format_csv_null_representation = ''"
+    settings = "format_csv_null_representation = '', date_time_input_format = 'basic'"
     if job.codec:
         settings += f", output_format_{job.target}_compression_method = '{job.codec}'"
     query = f"select * from file({arguments})"

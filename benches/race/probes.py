@@ -31,7 +31,7 @@ def _self_timed(command: Command) -> Callable[[], float]:
 def inference(track: Track, tables: list[Table]) -> None:
     rows = []
     for table in (table for table in tables if table.is_flat and table.name != "tiny"):
-        read = [track.programs / "pilaster", "cat", table.file("csv"), "--format", "arrow"]
+        read: Command = [track.programs / "pilaster", "cat", table.file("csv"), "--format", "arrow"]
         given, inferred = _medians(track.runs, _whole_process([*read, "--schema", table.schema]), _whole_process(read))
         rows.append([table.name, f"{given:#.3g}", f"{inferred:#.3g}", share_text(inferred / given)])
     print_table("Reading CSV with inferred types", ["Table", "Schema given, s", "Inferred, s", "Ratio"], rows)

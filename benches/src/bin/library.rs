@@ -1,0 +1,75 @@
+//! Does the race's jobs through the `pilaster` crate, and prints the seconds that each took.
+
+use std::hint::black_box;
+use std::io::stdout;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_ipc::writer::StreamWriter;
+use clap::{Args, Parser};
+use pilaster::{Compression, Dataset, Destination, Inputs, OutputOptions, ReadOptions};
+use pilaster_benches::{Result, print_time};
+
+#[derive(Parser)]
+enum Job {
+    /// Parses the footer into a schema.
+    Open(Input),
+    /// Decodes every row into plain Arrow arrays.
+    Read {
+        #[command(flatten)]
+        input: Input,
+        /// Prints the rows as an Arrow IPC stream instead of the time.
+        #[arg(long)]
+        print: bool,
+    },
+    Convert {
+        #[command(flatten)]
+        input: Input,
+        output: PathBuf,
+        #[arg(long)]
+        codec: Option<Compression>,
+    },
+}
+
+#[derive(Args)]
+struct Input {
+    path: PathBuf,
+    #[arg(long)]
+    schema: Option<String>,
+}
+
+impl Input {
+    fn open(&self) -> Result<Dataset> {
+        let schema = self.schema.as_deref().map(pilaster::parse_schema).transpose()?.map(Arc::new);
+        Ok(Dataset::open(Inputs::find(&[&self.path], None)?, &ReadOptions { schema, ..ReadOptions::default() })?)
+    }
+
+    fn read(&self) -> Result<()> {
+        for batch in self.open()?.scan().batches()? {
+            black_box(batch?);
+        }
+        Ok(())
+    }
+
+    fn print(&self) -> Result<()> {
+        let batches = self.open()?.scan().batches()?;
+        let mut out = StreamWriter::try_new_buffered(stdout(), &batches.schema())?;
+        for batch in batches {
+            out.write(&batch?)?;
+        }
+        Ok(out.finish()?)
+    }
+}
+
+fn main() -> Result<()> {
+    match Job::parse() {
+        Job::Open(input) => print_time(|| input.open().map(|dataset| (dataset.schema(), dataset))),
+        Job::Read { input, print: true } => input.print(),
+        Job::Read { input, print: false } => print_time(|| input.read()),
+        Job::Convert { input, output, codec } => {
+            let mut options = OutputOptions::default();
+            options.write.compression = codec;
+            print_time(|| Ok(input.open()?.scan().write(Destination::file(output), &options, |_| {})?))
+        }
+    }
+}
