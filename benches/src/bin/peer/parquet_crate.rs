@@ -71,10 +71,19 @@ pub fn stored_pages(path: &Path) -> Result<Vec<Page>> {
     Ok(pages)
 }
 
+fn compressed_part(page: &Page) -> Option<&[u8]> {
+    match page {
+        Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, is_compressed, .. } => {
+            buf.get((def_levels_byte_len + rep_levels_byte_len) as usize..).filter(|_| *is_compressed)
+        }
+        _ => Some(page.buffer()),
+    }
+}
+
 pub fn undo_snappy(pages: &[Page]) -> Result<()> {
-    pages.par_iter().try_for_each_init(Vec::new, |plain, page| {
-        plain.resize(plain.len().max(snap::raw::decompress_len(page.buffer())?), 0);
-        black_box(Codec::Snappy.decompress(page.buffer(), plain)?);
+    pages.par_iter().filter_map(compressed_part).try_for_each_init(Vec::new, |plain, compressed| {
+        plain.resize(plain.len().max(snap::raw::decompress_len(compressed)?), 0);
+        black_box(Codec::Snappy.decompress(compressed, plain)?);
         Ok(())
     })
 }
