@@ -41,3 +41,20 @@ def _parse(cell: str, kind: pa.DataType) -> Any:
         # It is JSON but for numbers as the keys of maps and the tags of unions.
         return from_json(json.loads(re.sub(r"(?<=[{,])(-?\d+):", r'"\1":', cell), parse_float=str), kind)
     return from_json(cell, kind)
+
+
+def with_sorted_maps(columns: Columns, schema: pa.Schema) -> Columns:
+    """Hive prints a map's entries in the order of their hashes."""
+    return {field.name: [_sort_maps(value, field.type) for value in columns[field.name]] for field in schema}
+
+
+def _sort_maps(value: Any, kind: pa.DataType) -> Any:
+    if value is None:
+        return None
+    if pa.types.is_map(kind):
+        return sorted((key, _sort_maps(item, kind.item_type)) for key, item in value)
+    if pa.types.is_list(kind):
+        return [_sort_maps(item, kind.value_type) for item in value]
+    if pa.types.is_struct(kind):
+        return tuple(_sort_maps(held, field.type) for held, field in zip(value, kind, strict=True))
+    return value

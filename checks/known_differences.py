@@ -1,10 +1,41 @@
-"""Every corpus file on which pyarrow is not the judge, with the reason and the check that judges it instead."""
+"""Every case in which another program cannot be the judge, and why."""
 
+# Corpus files. Each has a test of its own.
 PYARROW_CANNOT_READ = {
-    "TestOrcFile.testTimestamp.orc": "The root is not a struct. Java's printout is the judge.",
-    "TestOrcFile.testWithoutCompressionBlockSize.orc": "The root is not a struct. See test_orc_corpus.py.",
-    "zero.orc": "Hive leaves files of no bytes, and Java reads them as empty.",
-    "incorrect_map_schema.parquet": "Presto wrote optional map keys. See test_parquet_corpus.py.",
+    "TestOrcFile.testTimestamp.orc",  # The root is not a struct.
+    "TestOrcFile.testWithoutCompressionBlockSize.orc",  # The root is not a struct.
+    "zero.orc",  # No bytes at all, as Hive leaves for an empty bucket.
+    "incorrect_map_schema.parquet",  # Presto wrote optional map keys.
 }
 
-PYARROW_IS_WRONG: dict[str, str] = {}
+# Columns of corpus files that pyarrow and the printouts, both from ORC's C++ library, get wrong.
+# test_orc_corpus.py proves that Java reads what we read.
+CPP_IS_WRONG = {
+    "orc-file-11-format.orc": ["decimal1"],  # Hive 0.11 declared no scale, and C++ cuts to six places.
+}
+
+# Samples that a reader cannot hold, whoever wrote them: (format, reader) to samples.
+BEYOND_READER = {
+    # ORC's C++ library gives only 64-bit nanoseconds.
+    ("orc", "pyarrow"): {"far_timestamps", "far_nanoseconds"},
+    # So does ClickHouse. It also has no NULL arrays, and takes the length of a char for a number of bytes.
+    ("orc", "clickhouse"): {"far_timestamps", "far_nanoseconds", "nested_nulls", "limited_strings"},
+    ("parquet", "clickhouse"): {"nested_nulls"},
+    # orc-rust has to cut them to microseconds, and refuses to.
+    ("orc", "crate"): {"far_nanoseconds"},
+    # Spark 3.5 lacks these types.
+    ("orc", "spark"): {"unions", "instants"},
+}
+
+# `--compat legacy` stores days before 1582 in the Julian calendar, as old Hive needs, and says so in the footer.
+# Only Java's readers heed that, so they alone judge these samples at that level.
+JULIAN_SAMPLES = {"far_dates", "far_timestamps"}
+
+# Readers whose timestamps stop at microseconds.
+MICROSECOND_READERS = {"spark"}
+
+# Codecs that came after a reader.
+UNKNOWN_CODECS = {
+    "orc": {"brotli": {"pyarrow", "crate", "clickhouse", "spark"}},
+    "parquet": {"brotli": {"spark"}},
+}

@@ -21,7 +21,12 @@ def with_pyarrow(path: Path) -> pa.Table:
 
 
 def with_crate(path: Path) -> pa.Table:
-    return read_with_crate(f"print-{path.suffix[1:]}", path)
+    try:
+        return read_with_crate(f"print-{path.suffix[1:]}", path)
+    except AssertionError as failure:
+        if "DecodeTimestamp" not in str(failure):
+            raise
+        return read_with_crate("print-orc-micros", path)  # orc-rust must be told that a value is beyond nanoseconds.
 
 
 def with_polars(path: Path) -> pa.Table:

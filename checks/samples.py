@@ -18,6 +18,7 @@ from .command import pilaster
 from .values import Columns, columns_of, from_json
 
 PATTERN_ROWS = 6000
+FAR_DAYS = ["0001-01-01", "0622-07-16", "1500-03-01", "1582-10-04", "1582-10-15", "1677-01-01", "9999-12-31"]
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ def _patterns() -> Sample:
     return Sample(rows, options=("--row-group-rows", "2500", "--stride", "1000"))
 
 
-def _nested(*, null_containers: bool) -> Sample:
+def _nested(*, null_containers: bool, fewest_items: int = 0) -> Sample:
     draw = random.Random(2)
     leaves: dict[pa.DataType, Callable[[], Any]] = {
         pa.int32(): lambda: draw.randrange(-50, 50),
@@ -162,9 +163,13 @@ def _nested(*, null_containers: bool) -> Sample:
         if pa.types.is_struct(kind):
             return {field.name: value(field.type) for field in kind}
         if pa.types.is_map(kind):
-            keys = dict.fromkeys(leaves[kind.key_type]() for _ in range(draw.randrange(4)))
+            keys = dict.fromkeys(leaves[kind.key_type]() for _ in range(draw.randrange(fewest_items, 4)))
             return [(key, value(kind.item_type)) for key in keys]
-        return [value(kind.value_type) for _ in range(draw.randrange(4))] if pa.types.is_list(kind) else leaves[kind]()
+        return (
+            [value(kind.value_type) for _ in range(draw.randrange(fewest_items, 4))]
+            if pa.types.is_list(kind)
+            else leaves[kind]()
+        )
 
     kinds = {
         "xs": pa.list_(pa.int32()),
@@ -179,9 +184,18 @@ def _nested(*, null_containers: bool) -> Sample:
 
 
 def _far_dates() -> Sample:
-    days = ["0001-01-01", "0622-07-16", "1500-03-01", "1582-10-04", "1582-10-15", "1677-01-01", "9999-12-31"]
-    stamps = [f"{day}T12:34:56.789012" for day in days] + ["0001-01-01", "9999-12-31T23:59:59.999999"]
-    return Sample(_table(day=(pa.date32(), _times("D", *days)), ts=(pa.timestamp("us"), _times("us", *stamps))))
+    return Sample(_table(day=(pa.date32(), _times("D", *FAR_DAYS))))
+
+
+def _far_timestamps() -> Sample:
+    stamps = [f"{day}T12:34:56.789012" for day in FAR_DAYS] + ["0001-01-01", "9999-12-31T23:59:59.999999"]
+    return Sample(_table(ts=(pa.timestamp("us"), _times("us", *stamps))))
+
+
+def _before_1970() -> Sample:
+    """Other ORC writers store a fraction in the last second of 1969 so that it comes back a second late."""
+    stamps = ["1969-12-31T23:59:59.5", "1969-12-31T23:59:59.000001", "1969-12-31T22:59:59.5", "1970-01-01T00:00:00.5"]
+    return Sample(_table(ts=(pa.timestamp("us"), _times("us", *stamps, "1950-07-01T00:00:00.999", "2021-06-15"))))
 
 
 def _nanoseconds() -> Sample:
@@ -233,7 +247,11 @@ _MAKERS: dict[str, Callable[[], Sample]] = {
     "patterns": _patterns,
     "nested": lambda: _nested(null_containers=False),
     "nested_nulls": lambda: _nested(null_containers=True),
+    # In Hive text, an array of one NULL is spelled as NULL is, and an array of one empty array as an empty one.
+    "nested_for_text": lambda: _nested(null_containers=True, fewest_items=2),
     "far_dates": _far_dates,
+    "far_timestamps": _far_timestamps,
+    "before_1970": _before_1970,
     "nanoseconds": _nanoseconds,
     "far_nanoseconds": _far_nanoseconds,
     "limited_strings": _limited_strings,
@@ -242,7 +260,7 @@ _MAKERS: dict[str, Callable[[], Sample]] = {
     "beyond_hive": _beyond_hive,
     "no_rows": lambda: Sample(_scalars().rows.slice(0, 0)),
 }
-NAMES = list(_MAKERS)
+NAMES = [name for name in _MAKERS if name != "nested_for_text"]
 
 
 @cache

@@ -22,17 +22,19 @@ class Case:
 
 
 LEGACY = ("--compat", "legacy")
-EVERYWHERE = ["scalars", "patterns", "nested_nulls", "far_dates", "nanoseconds", "far_nanoseconds", "limited_strings"]
+TIMES = ["far_dates", "far_timestamps", "before_1970", "nanoseconds", "far_nanoseconds"]
+EVERYWHERE = ["scalars", "patterns", "limited_strings", *TIMES]
+COLUMNAR = [*EVERYWHERE, "nested_nulls", "separators", "no_rows"]
 CASES = [
-    *(Case(name, "t.orc", LEGACY) for name in [*EVERYWHERE, "separators", "unions", "no_rows"]),
-    *(Case(name, "t.orc") for name in EVERYWHERE),
+    *(Case(name, "t.orc", LEGACY) for name in [*COLUMNAR, "unions"]),
+    *(Case(name, "t.orc") for name in COLUMNAR),
     *(Case("patterns", "t.orc", ("--codec", codec)) for codec in ["none", "snappy", "lz4"]),
-    *(Case(name, "t.parquet", LEGACY) for name in [*EVERYWHERE, "separators", "no_rows"]),
+    *(Case(name, "t.parquet", LEGACY) for name in COLUMNAR),
     *(Case("patterns", "t.parquet", (*LEGACY, "--codec", codec)) for codec in ["none", "gzip"]),
-    *(Case(name, "t.txt") for name in [*EVERYWHERE, "unions"]),
+    *(Case(name, "t.txt") for name in [*EVERYWHERE, "nested_for_text", "unions"]),
     *(Case("patterns", f"t.{suffix}") for suffix in ["gz", "deflate", "bz2", "snappy", "lz4"]),
-    Case("nested_nulls", "t.gz"),
-    Case("nested_nulls", "t.txt", dialect=("--delimiter", "\\t", "--collection-delimiter", ";", "--null", "nil")),
+    Case("nested_for_text", "t.gz"),
+    Case("nested_for_text", "t.txt", dialect=("--delimiter", "\\t", "--collection-delimiter", ";", "--null", "nil")),
     Case("separators", "t.txt", dialect=("--escape", "\\")),
 ]
 
@@ -47,7 +49,7 @@ def prepare(case, folder):
         # Through ORC, so that the dialect is that of the output alone.
         typed = sample.write(folder / "typed.orc")
         pilaster("convert", typed, path, *case.dialect)
-        columns = pilaster("schema", typed).decode()
+        columns = ",".join(pilaster("schema", typed).decode().splitlines())
         create_table = pilaster("schema", path, "--ddl", "--schema", columns, *case.dialect)
     hive.write_script(folder, create_table.decode(), sample.schema)
 
@@ -71,4 +73,5 @@ def test_values(case, outcomes):
     if isinstance(outcomes[case], AssertionError):
         raise outcomes[case]
     sample = samples.sample(case.sample)
-    assert_same(hive.selected_values(outcomes[case], sample.schema), sample.values)
+    got = hive.selected_values(outcomes[case], sample.schema)
+    assert_same(hive.with_sorted_maps(got, sample.schema), hive.with_sorted_maps(sample.values, sample.schema))

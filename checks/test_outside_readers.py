@@ -1,10 +1,9 @@
 """Other readers get the same values from the ORC and Parquet files that Pilaster writes."""
 
-from functools import partial
-
 import pytest
 
 from . import readers, samples
+from .known_differences import BEYOND_READER, JULIAN_SAMPLES, MICROSECOND_READERS, UNKNOWN_CODECS
 from .values import assert_same, columns_of
 
 READERS = {
@@ -26,37 +25,39 @@ CODECS = ["none", "zlib", "snappy", "lz4", "zstd", "brotli"]
 NOT_IN_FORMAT = {"orc": "beyond_hive", "parquet": "unions"}
 
 
-@pytest.fixture
-def read(request):
-    if request.param == "spark":
-        return partial(readers.with_spark, request.getfixturevalue("spark"))
-    return READERS[request.param]
+def read_with(reader, path, request):
+    table = readers.with_spark(request.getfixturevalue("spark"), path) if reader == "spark" else READERS[reader](path)
+    return columns_of(table)
 
 
 def value_cases():
     for (form, compat), names in PROMISED.items():
         for name in samples.NAMES:
-            for reader in names:
-                if name != NOT_IN_FORMAT[form]:
+            for reader in ["spark"] if compat == "legacy" and name in JULIAN_SAMPLES else names:
+                if name != NOT_IN_FORMAT[form] and name not in BEYOND_READER.get((form, reader), ()):
                     yield form, compat, name, reader
 
 
-@pytest.mark.parametrize(("form", "compat", "name", "read"), list(value_cases()), indirect=["read"])
-def test_values(form, compat, name, read, tmp_path):
+@pytest.mark.parametrize(("form", "compat", "name", "reader"), list(value_cases()))
+def test_values(form, compat, name, reader, request, tmp_path):
     sample = samples.sample(name)
     path = sample.write(tmp_path / f"table.{form}", "--compat", compat)
-    assert_same(columns_of(read(path)), sample.values)
+    expected = sample.values
+    if reader in MICROSECOND_READERS and name.endswith("nanoseconds"):
+        expected = {"ts": [nanos and nanos // 1000 * 1000 for nanos in expected["ts"]]}
+    assert_same(read_with(reader, path, request), expected)
 
 
 def codec_cases():
     for form in ("orc", "parquet"):
         for codec in CODECS:
             for reader in PROMISED[form, "default"]:
-                yield form, codec, reader
+                if reader not in UNKNOWN_CODECS[form].get(codec, ()):
+                    yield form, codec, reader
 
 
-@pytest.mark.parametrize(("form", "codec", "read"), list(codec_cases()), indirect=["read"])
-def test_codecs(form, codec, read, tmp_path):
+@pytest.mark.parametrize(("form", "codec", "reader"), list(codec_cases()))
+def test_codecs(form, codec, reader, request, tmp_path):
     sample = samples.sample("patterns")
     path = sample.write(tmp_path / f"table.{form}", "--codec", codec)
-    assert_same(columns_of(read(path)), sample.values)
+    assert_same(read_with(reader, path, request), sample.values)

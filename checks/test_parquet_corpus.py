@@ -6,12 +6,12 @@ import pyarrow.parquet
 import pytest
 
 from .command import corpus, pilaster, read, refusal
-from .known_differences import PYARROW_CANNOT_READ, PYARROW_IS_WRONG
+from .known_differences import PYARROW_CANNOT_READ
 from .values import assert_same, columns_of, from_json
 
 HUGE = "large_string_map.brotli.parquet"
 FILES = [path for path in corpus("parquet", "*.parquet") if "corrupt" not in path.name and path.name != HUGE]
-JUDGED_BY_PYARROW = [path for path in FILES if path.name not in PYARROW_CANNOT_READ | PYARROW_IS_WRONG]
+JUDGED_BY_PYARROW = [path for path in FILES if path.name not in PYARROW_CANNOT_READ]
 
 
 def each(paths):
