@@ -6,6 +6,7 @@
 
 pub mod arrays;
 pub mod codec;
+pub mod effort;
 mod error;
 pub mod orc;
 pub mod parquet;

@@ -1,0 +1,133 @@
+//! One column chunk, with what the splits of its row group share.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use arrow_buffer::Buffer;
+use pilaster_scan::{Error, Result};
+
+use super::values::Dictionary;
+use super::{File, PageReader};
+use crate::metadata::{ChunkMeta, Encoding, PageKind, PageLocation, PageType, read_offset_index};
+use crate::schema::Leaf;
+
+/// More than the header of a dictionary page.
+const UNDERSTATED_BYTES: u64 = 100;
+
+pub type SharedPage = Arc<OnceLock<Result<Buffer>>>;
+
+pub struct Chunk {
+    pub file: Arc<File>,
+    leaf: usize,
+    pub meta: ChunkMeta,
+    pub rows: u64,
+    /// The bytes in which pages start.
+    pub span: Range<u64>,
+    /// No page reaches past this.
+    pub limit: u64,
+    pub(super) dictionary: OnceLock<Result<Dictionary>>,
+    page_table: OnceLock<Option<Vec<PageLocation>>>,
+    /// By offset, the pages that several splits need, and how many have yet to ask.
+    shared_pages: Mutex<HashMap<u64, (u64, SharedPage)>>,
+}
+
+impl Chunk {
+    pub fn open(file: &Arc<File>, row_group: usize, leaf: usize) -> Result<Self> {
+        let (meta, rows) = (file.footer.chunk(row_group, leaf)?, file.footer.row_groups[row_group].rows);
+        if let Some(path) = &meta.file_path {
+            return Err(Error::unsupported(format!("the values are in another file, `{path}`"))
+                .with_help("read that file, or its folder"));
+        }
+        if meta.values < rows || (meta.values > rows && file.schema.leaves[leaf].depth.repetition == 0) {
+            return Err(Error::corrupt(format!("there are {} values for {rows} rows", meta.values)));
+        }
+        let span = meta.start()..meta.start() + meta.compressed_bytes;
+        if span.end > file.source.size() {
+            let Range { start, end } = span;
+            return Err(Error::truncated(format!("the pages lie at bytes {start} to {end}, past the end of the file")));
+        }
+        let slack = if file.origin.understates_chunks() { UNDERSTATED_BYTES } else { 0 };
+        let (limit, (dictionary, page_table, shared_pages)) =
+            ((span.end + slack).min(file.source.size()), Default::default());
+        Ok(Self { file: file.clone(), leaf, meta, rows, span, limit, dictionary, page_table, shared_pages })
+    }
+
+    pub fn leaf(&self) -> &Leaf {
+        &self.file.schema.leaves[self.leaf]
+    }
+
+    /// Roughly the memory that all its values take in batches.
+    pub fn decoded_bytes(&self) -> u64 {
+        let at_least = |width: usize| self.meta.values.saturating_mul(width as u64);
+        match self.leaf().physical.width() {
+            Some(width) => at_least(width),
+            None => at_least(4).saturating_add(self.meta.uncompressed_bytes),
+        }
+    }
+
+    /// False if the footer shows that most pages have left the dictionary behind.
+    pub fn mostly_uses_dictionary(&self) -> bool {
+        let data = self.meta.page_counts.iter().filter(|pages| pages.page_type != PageType::DICTIONARY_PAGE);
+        data.map(|pages| i64::from(pages.count) * if pages.encoding.uses_dictionary() { 1 } else { -1 }).sum::<i64>()
+            >= 0
+    }
+
+    /// The data pages, if each is known to start a row and can be decoded alone.
+    pub fn page_table(self: &Arc<Self>) -> Option<&[PageLocation]> {
+        let chained =
+            self.file.origin.chains_delta_pages() && self.meta.encodings.contains(&Encoding::DELTA_BYTE_ARRAY);
+        let find = || self.indexed_pages().or_else(|| self.walked_pages());
+        self.page_table.get_or_init(|| if chained { None } else { find() }).as_deref()
+    }
+
+    /// The page table, if something has needed it already.
+    pub fn known_page_table(&self) -> Option<&[PageLocation]> {
+        self.page_table.get()?.as_deref()
+    }
+
+    fn indexed_pages(&self) -> Option<Vec<PageLocation>> {
+        let pages = read_offset_index(&self.file.source.read(self.meta.offset_index.clone()?).ok()?).ok()?;
+        let (first, last) = (pages.first()?, pages.last()?);
+        let sound = (first.first_row == 0 && first.offset >= self.span.start)
+            && (last.first_row < self.rows && last.offset.checked_add(last.bytes) == Some(self.span.end))
+            && pages
+                .is_sorted_by(|page, next| page.offset + page.bytes == next.offset && page.first_row < next.first_row);
+        sound.then_some(pages)
+    }
+
+    /// Damage is left for the scan to meet, after the rows before it.
+    fn walked_pages(self: &Arc<Self>) -> Option<Vec<PageLocation>> {
+        let (mut reader, mut pages, mut first_row) = (PageReader::new(self.clone()), Vec::new(), 0);
+        while first_row < self.rows {
+            let page = reader.next_header().ok()??;
+            let rows = match (page.header.kind, self.leaf().depth.repetition) {
+                (PageKind::Dictionary | PageKind::Other(_), _) => continue,
+                (_, 0) => page.header.values,
+                (PageKind::DataV2 { rows, .. }, _) => rows,
+                (PageKind::Data { .. }, _) => return None,
+            };
+            pages.push(PageLocation { offset: page.offset, bytes: page.body.end - page.offset, first_row });
+            first_row += rows as u64;
+        }
+        (first_row == self.rows).then_some(pages)
+    }
+
+    pub fn share_pages_cut_every(&self, split_rows: u64) {
+        let pages = self.known_page_table().unwrap_or_default();
+        let ends = pages.iter().skip(1).map(|page| page.first_row).chain([self.rows]);
+        let cut = pages.iter().zip(ends).filter_map(|(page, end)| {
+            let splits = end.div_ceil(split_rows) - page.first_row / split_rows;
+            (splits > 1).then(|| (page.offset, (splits, SharedPage::default())))
+        });
+        self.shared_pages.lock().unwrap_or_else(PoisonError::into_inner).extend(cut);
+    }
+
+    /// The place for the body of the page at `offset`, if it is shared. The last split to ask takes it away.
+    pub fn shared_page(&self, offset: u64) -> Option<SharedPage> {
+        let mut pages = self.shared_pages.lock().unwrap_or_else(PoisonError::into_inner);
+        let (waiting, page) = pages.get_mut(&offset)?;
+        *waiting -= 1;
+        if *waiting > 0 { Some(page.clone()) } else { pages.remove(&offset).map(|(_, page)| page) }
+    }
+}

@@ -1,0 +1,163 @@
+//! Steps through a chunk's pages, checks them and undoes their compression.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_buffer::Buffer;
+use pilaster_encoding::codec::Codec;
+use pilaster_encoding::parquet::framing;
+use pilaster_scan::{Error, Result};
+
+use super::Chunk;
+use crate::metadata::{PageCodec, PageHeader, PageKind};
+use crate::thrift::{Fault, Reader};
+
+/// Enough for most page headers. As much is read past each body, so that a page takes one read.
+const HEADER_GUESS: u64 = 256;
+/// Deflate's limit. zstd and Brotli can do better, and are believed if the footer agrees.
+const USUAL_EXPANSION: usize = 1100;
+
+thread_local! {
+    static COMPRESSED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+pub struct Page {
+    pub offset: u64,
+    pub header: PageHeader,
+    pub body: Range<u64>,
+}
+
+impl Page {
+    pub fn blame(&self, error: Error) -> Error {
+        at_page(self.offset, error)
+    }
+}
+
+pub fn at_page(offset: u64, error: Error) -> Error {
+    error.at(format!("page at byte {offset}"))
+}
+
+pub struct PageReader {
+    pub chunk: Arc<Chunk>,
+    /// Where the next header starts.
+    position: u64,
+    /// The first bytes from there, as far as they have been read.
+    ahead: Vec<u8>,
+}
+
+impl PageReader {
+    pub fn new(chunk: Arc<Chunk>) -> Self {
+        Self { position: chunk.span.start, ahead: Vec::new(), chunk }
+    }
+
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    pub fn seek(&mut self, offset: u64) {
+        self.position = offset;
+        self.ahead.clear();
+    }
+
+    /// Reads a header and moves past its page.
+    pub fn next_header(&mut self) -> Result<Option<Page>> {
+        let offset = self.position;
+        if offset >= self.chunk.span.end {
+            return Ok(None);
+        }
+        let (header, length) = self.parse_header().map_err(|error| at_page(offset, error))?;
+        let body = offset + length..offset + length + header.compressed_bytes as u64;
+        if body.end > self.chunk.limit {
+            return Err(at_page(offset, Error::corrupt("the page runs past the end of its column chunk")));
+        }
+        self.seek(body.end);
+        Ok(Some(Page { offset, header, body }))
+    }
+
+    fn parse_header(&mut self) -> Result<(PageHeader, u64)> {
+        let available = self.chunk.limit - self.position;
+        loop {
+            let (mut reader, held) = (Reader::new(&self.ahead), self.ahead.len() as u64);
+            match PageHeader::read(&mut reader) {
+                Ok(header) => return Ok((header, held - reader.rest.len() as u64)),
+                Err(Fault::CutOff) if held < available => {
+                    self.ahead.resize((held * 8).max(HEADER_GUESS).min(available) as usize, 0);
+                    self.chunk.file.source.read_into(self.position, &mut self.ahead)?;
+                }
+                Err(fault) => return Err(fault.in_the("page header")),
+            }
+        }
+    }
+
+    /// The uncompressed body of the page whose header was read last.
+    pub fn body(&mut self, page: &Page) -> Result<Buffer> {
+        match self.chunk.shared_page(page.offset) {
+            Some(shared) => shared.get_or_init(|| self.load(page)).clone(),
+            None => self.load(page),
+        }
+    }
+
+    fn load(&mut self, page: &Page) -> Result<Buffer> {
+        let (chunk, header) = (&self.chunk, &page.header);
+        let (levels, compressed) = match header.kind {
+            PageKind::DataV2 { definition_bytes, repetition_bytes, compressed, .. } => {
+                (definition_bytes + repetition_bytes, compressed || chunk.file.origin.always_compresses())
+            }
+            _ => (0, true),
+        };
+        if levels > header.compressed_bytes.min(header.uncompressed_bytes) {
+            return Err(Error::corrupt("the levels are longer than their page"));
+        }
+        let length = ((page.body.end + HEADER_GUESS).min(chunk.limit) - page.body.start) as usize;
+        let mut read = |room: &mut [u8]| {
+            chunk.file.source.read_into(page.body.start, room)?;
+            let (body, ahead) = room.split_at(header.compressed_bytes);
+            self.ahead.extend_from_slice(ahead);
+            check_crc(body, header.crc)
+        };
+        // Values that take no bytes may be left out, even where a codec would make some of them.
+        if !compressed || chunk.meta.codec == PageCodec::UNCOMPRESSED || header.compressed_bytes == levels {
+            let mut body = vec![0; length];
+            read(&mut body)?;
+            body.truncate(header.compressed_bytes);
+            return Ok(body.into());
+        }
+        COMPRESSED.with_borrow_mut(|scratch| {
+            scratch.resize(length.max(scratch.len()), 0);
+            read(&mut scratch[..length])?;
+            expand(chunk, &scratch[..header.compressed_bytes], levels, header.uncompressed_bytes)
+        })
+    }
+}
+
+fn check_crc(body: &[u8], stated: Option<u32>) -> Result<()> {
+    match stated.is_none_or(|stated| stated == crc32fast::hash(body)) {
+        true => Ok(()),
+        false => Err(Error::corrupt("the page does not match its CRC checksum")),
+    }
+}
+
+/// Decompresses what follows the first `levels` bytes of `stored`.
+fn expand(chunk: &Chunk, stored: &[u8], levels: usize, length: usize) -> Result<Buffer> {
+    if length / USUAL_EXPANSION > stored.len() && length as u64 > chunk.meta.uncompressed_bytes {
+        return Err(Error::corrupt(format!("a page of {} bytes declares {length} once decompressed", stored.len())));
+    }
+    let mut body = vec![0; length];
+    body[..levels].copy_from_slice(&stored[..levels]);
+    let (input, out) = (&stored[levels..], &mut body[levels..]);
+    let filled = match chunk.meta.codec {
+        PageCodec::SNAPPY => Codec::Snappy.decompress(input, out),
+        PageCodec::ZSTD => Codec::Zstd.decompress(input, out),
+        PageCodec::BROTLI => Codec::Brotli.decompress(input, out),
+        PageCodec::LZ4_RAW => Codec::Lz4.decompress(input, out),
+        PageCodec::GZIP => framing::gunzip(input, out),
+        PageCodec::LZ4 => framing::any_lz4(input, out),
+        PageCodec::LZO => framing::hadoop_blocks(Codec::Lzo, input, out),
+        unknown => return Err(Error::unsupported(format!("codec {unknown} is not supported"))),
+    }?;
+    if levels + filled != length {
+        return Err(Error::corrupt(format!("the page holds {} bytes, but declares {length}", levels + filled)));
+    }
+    Ok(body.into())
+}

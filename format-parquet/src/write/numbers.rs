@@ -1,0 +1,206 @@
+//! Chunks of 32-bit and 64-bit values. Floats are held as their bits, so that every NaN and both zeros survive.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::ops::Range;
+
+use pilaster_encoding::effort::Effort;
+use pilaster_encoding::parquet::delta::{self, Integer};
+use pilaster_encoding::parquet::{bits, stream_split};
+use pilaster_encoding::simd::vectorized;
+use pilaster_scan::{Compat, Result};
+
+use super::bounds::Bounds;
+use super::form::{Encode, Form, Values, WORTHWHILE, choose};
+use super::keys::{Forecast, Keyed};
+use super::settings::Settings;
+use crate::bloom;
+use crate::metadata::{Encoding, Physical};
+use crate::order::{Order, float};
+use crate::schema::Leaf;
+
+pub struct Numbers<T> {
+    values: Vec<T>,
+    /// Also `Boolean`, as 0 and 1, and `Fixed`, for short decimals.
+    physical: Physical,
+    order: Option<Order>,
+    keyed: Option<Keyed>,
+}
+
+pub fn prepare<T: Integer + Hash>(values: Vec<T>, leaf: &Leaf, settings: &Settings) -> Result<(Box<dyn Values>, Form)> {
+    let mut numbers = Numbers { values, physical: leaf.physical, order: leaf.order, keyed: None };
+    let direct = choose(&numbers, &numbers.forms(settings), settings)?;
+    let (values, mut form) = (&numbers.values, direct.form);
+    let forecast = Forecast::new(values.len(), |index| Some(values[index].into() as u64));
+    if leaf.physical != Physical::Boolean
+        && forecast.favours_dictionary(direct.cost)
+        && let Some(keyed) = numbers.build_dictionary()
+    {
+        let keys = keyed.choose(settings)?;
+        let entries = keyed.page_cost(settings)?;
+        // Readers gain from a dictionary, so it wins a close call.
+        if (keys.cost + entries / values.len() as f64) * WORTHWHILE <= direct.cost {
+            (numbers.keyed, form) = (Some(keyed), keys.form);
+        }
+    }
+    Ok((Box::new(numbers), form))
+}
+
+#[inline(always)]
+fn extremes<T: Integer>(values: &[T], key: impl Fn(T) -> T) -> Option<(T, T)> {
+    let first = key(*values.first()?);
+    Some(vectorized(
+        #[inline(always)]
+        || values.iter().fold((first, first), |(low, high), &value| (low.min(key(value)), high.max(key(value)))),
+    ))
+}
+
+/// The lowest and highest of `values`, as signed numbers.
+pub fn span<T: Integer>(values: &[T]) -> Option<(T, T)> {
+    extremes(values, |value| value)
+}
+
+impl<T: Integer + Hash> Numbers<T> {
+    fn forms(&self, settings: &Settings) -> Vec<Form> {
+        let is_integer = matches!(self.physical, Physical::Int32 | Physical::Int64);
+        let mut forms = Vec::new();
+        if is_integer && settings.compat > Compat::Legacy {
+            forms.extend(Form::packed(Encoding::DELTA_BINARY_PACKED, settings));
+        }
+        forms.push(Form::new(Encoding::PLAIN, Effort::Numbers));
+        if settings.compat == Compat::Latest && !matches!(self.physical, Physical::Boolean | Physical::Fixed(_)) {
+            forms.push(Form::new(Encoding::BYTE_STREAM_SPLIT, Effort::Numbers));
+        }
+        forms
+    }
+
+    fn build_dictionary(&self) -> Option<Keyed> {
+        let (low, high) = span(&self.values)?;
+        let (entries, keys) = match high.minus(low).unsigned().into() {
+            0 => (vec![low], vec![0; self.values.len()]),
+            range if range < 4 * self.values.len() as u64 => self.number_by_table(low, range as usize)?,
+            _ => self.number_by_hash()?,
+        };
+        let mut page = Vec::new();
+        self.write_plain(&entries, &mut page);
+        Some(Keyed { keys, entries: entries.len(), page, page_effort: Effort::Numbers })
+    }
+
+    /// Values in a narrow range index a table, with no hashing. The entries come out sorted.
+    fn number_by_table(&self, low: T, range: usize) -> Option<(Vec<T>, Vec<u32>)> {
+        let slot = move |value: T| value.minus(low).unsigned().into() as usize;
+        let (mut table, mut entries) = (vec![0_u32; range + 1], Vec::new());
+        self.values.iter().for_each(|&value| table[slot(value)] = 1);
+        for (offset, key) in table.iter_mut().enumerate().filter(|(_, present)| **present == 1) {
+            *key = entries.len() as u32;
+            entries.push(low.plus(T::truncate(offset as i64)));
+        }
+        let table = table.as_slice();
+        (entries.len() <= Keyed::most_entries(self.values.len()))
+            .then(|| (entries, self.values.iter().map(move |&value| table[slot(value)]).collect()))
+    }
+
+    fn number_by_hash(&self) -> Option<(Vec<T>, Vec<u32>)> {
+        let mut known = HashMap::with_capacity_and_hasher(1024, foldhash::fast::RandomState::default());
+        let (mut entries, mut keys) = (Vec::new(), Vec::with_capacity(self.values.len()));
+        for block in self.values.chunks(4096) {
+            keys.extend(block.iter().map(|&value| match known.get(&value) {
+                Some(&key) => key,
+                None => {
+                    known.insert(value, entries.len() as u32);
+                    entries.push(value);
+                    entries.len() as u32 - 1
+                }
+            }));
+            if entries.len() > Keyed::most_entries(self.values.len()) {
+                return None;
+            }
+        }
+        Some((entries, keys))
+    }
+
+    fn write_plain(&self, values: &[T], out: &mut Vec<u8>) {
+        match self.physical {
+            Physical::Boolean => bits::pack(&values.iter().map(|value| value.unsigned()).collect::<Vec<_>>(), 1, out),
+            Physical::Fixed(width) => {
+                let start = out.len();
+                // Each store writes 8 bytes, and the next one overwrites the excess.
+                out.resize(start + values.len() * width + 8, 0);
+                for (index, &value) in values.iter().enumerate() {
+                    let leading = (value.into() << (64 - 8 * width)).to_be_bytes();
+                    out[start + index * width..][..8].copy_from_slice(&leading);
+                }
+                out.truncate(start + values.len() * width);
+            }
+            _ => out.extend_from_slice(bytemuck::cast_slice(values)),
+        }
+    }
+
+    fn plain(&self, value: T) -> Vec<u8> {
+        let mut plain = Vec::new();
+        self.write_plain(&[value], &mut plain);
+        plain
+    }
+}
+
+impl<T: Integer + Hash> Encode for Numbers<T> {
+    fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    fn encode(&self, range: Range<usize>, form: Form, out: &mut Vec<u8>) {
+        let values = &self.values[range];
+        match form.encoding {
+            Encoding::DELTA_BINARY_PACKED => delta::encode(values, form.packing, out),
+            Encoding::BYTE_STREAM_SPLIT => stream_split::encode(bytemuck::cast_slice(values), size_of::<T>(), out),
+            _ => self.write_plain(values, out),
+        }
+    }
+}
+
+impl<T: Integer + Hash> Values for Numbers<T> {
+    fn bounds(&self, range: Range<usize>) -> Bounds {
+        let values = &self.values[range];
+        // Each of these is its own inverse, and makes the signed order the wanted one.
+        let flip_sign = |value: T| value.plus(T::truncate(1 << (T::BITS - 1)));
+        let flip_negatives =
+            |value: T| T::truncate(value.into() ^ ((value.into() >> 63) as u64 >> (65 - T::BITS)) as i64);
+        let found = match self.order {
+            None => None,
+            Some(Order::Unsigned) => extremes(values, flip_sign).map(|(low, high)| (flip_sign(low), flip_sign(high))),
+            Some(Order::Float) => {
+                extremes(values, flip_negatives).map(|(low, high)| (flip_negatives(low), flip_negatives(high)))
+            }
+            Some(_) => span(values),
+        };
+        let is_nan = |value: &&T| float(bytemuck::bytes_of(*value)).is_nan();
+        let nans = match found {
+            Some((low, high)) if self.order == Some(Order::Float) && (is_nan(&&low) || is_nan(&&high)) => {
+                values.iter().filter(is_nan).count()
+            }
+            _ => 0,
+        };
+        Bounds { range: found.map(|(low, high)| (self.plain(low), self.plain(high))), nans: nans as u64 }
+    }
+
+    fn hashes(&self) -> Vec<u64> {
+        let mut plain = Vec::new();
+        if self.keyed.is_none() {
+            self.write_plain(&self.values, &mut plain);
+        }
+        let plain = self.keyed.as_ref().map_or(&plain, |keyed| &keyed.page);
+        plain.chunks_exact(self.physical.width().unwrap_or(1)).map(bloom::hash).collect()
+    }
+
+    fn body(&self) -> &dyn Encode {
+        self.keyed.as_ref().map_or(self, |keyed| keyed as &dyn Encode)
+    }
+
+    fn dictionary(&self) -> Option<&Keyed> {
+        self.keyed.as_ref()
+    }
+
+    fn encoded_bytes(&self) -> usize {
+        self.keyed.as_ref().map_or(size_of_val(self.values.as_slice()), Keyed::encoded_bytes)
+    }
+}
