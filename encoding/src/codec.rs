@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::Read;
 use std::ops::RangeInclusive;
 
-use crate::{Error, Result};
+use crate::{Error, Result, snappy};
 
 /// A block format. Framing, such as ORC's chunk headers, belongs to the caller.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -81,7 +81,7 @@ impl Codec {
             Self::Gzip => {
                 contexts.inflater.get_or_insert_default().gzip_decompress(input, out).map_err(|e| self.failure(e))
             }
-            Self::Snappy => snap::raw::Decoder::new().decompress(input, out).map_err(|e| self.failure(e)),
+            Self::Snappy => snappy::decompress(input, out),
             Self::Lz4 => lz4_flex::block::decompress_into(input, out).map_err(|e| self.failure(e)),
             Self::Lzo => lzokay::decompress::decompress(input, out).map_err(|e| self.failure(format!("{e:?}"))),
             Self::Zstd => {
@@ -95,7 +95,7 @@ impl Codec {
     /// Appends a block whose length is not known, only that it is at most `limit`.
     pub fn decompress_append(self, input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
         let stated = match self {
-            Self::Snappy => snap::raw::decompress_len(input).ok(),
+            Self::Snappy => return snappy::decompress_append(input, limit, out),
             Self::Zstd => zstd::zstd_safe::find_frame_compressed_size(input)
                 .is_ok_and(|frame| frame == input.len())
                 .then(|| Some(zstd::zstd_safe::get_frame_content_size(input).ok()?? as usize))

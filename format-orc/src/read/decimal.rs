@@ -6,6 +6,7 @@ use arrow_array::ArrayRef;
 use arrow_array::types::{Decimal64Type, Decimal128Type};
 use arrow_schema::DataType;
 use pilaster_encoding::orc::decimal::{MAX_BYTES, read_one, read_short};
+use pilaster_encoding::orc::rle_read::Version;
 use pilaster_encoding::simd::vectorized;
 use pilaster_scan::layout::NARROW_DECIMAL_DIGITS;
 use pilaster_scan::{Error, Result};
@@ -34,6 +35,8 @@ pub fn open(streams: &mut ColumnStreams, column: &Column) -> Result<ValueReader>
     let (tail, (precision, scale)) = (&streams.stripe.file.tail, column.digits().unwrap_or_default());
     let digits = Digits { precision, scale, declared: tail.footer.types[column.id].precision() > 0 };
     if tail.has_integer_decimals() && precision <= NARROW_DECIMAL_DIGITS {
+        // Java marks these columns as DIRECT all the same.
+        streams.version = Version::V2;
         let mut integers = streams.integers(StreamKind::Data, true)?;
         return Ok(Box::new(move |rows| {
             let values = integers.read(rows.values())?;

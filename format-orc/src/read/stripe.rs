@@ -104,7 +104,7 @@ impl Stripe {
 pub struct ColumnStreams<'a> {
     pub stripe: &'a Stripe,
     pub column: &'a StripeColumn,
-    version: Version,
+    pub version: Version,
     positions: Positions<'a>,
 }
 
