@@ -39,3 +39,14 @@ pub fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
     }
     kernel()
 }
+
+/// Asks for `values[index]` to be brought into cache. An index out of range does no harm.
+#[inline(always)]
+pub fn prefetch<T>(values: &[T], index: usize) {
+    let _address = values.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that never faults, whatever its address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}

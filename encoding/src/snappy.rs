@@ -89,7 +89,8 @@ unsafe fn decode(input: &[u8], out: *mut u8, length: usize) -> Result<()> {
                 let at = input.as_ptr().add(read);
                 let (size, offset_high, offset_mask) = TAGS[tag];
                 let size = usize::from(size);
-                let offset = usize::from(u16::from_le(at.add(1).cast::<u16>().read_unaligned()) & offset_mask | offset_high);
+                let offset =
+                    usize::from(u16::from_le(at.add(1).cast::<u16>().read_unaligned()) & offset_mask | offset_high);
                 if offset < size || offset > written {
                     break;
                 }
@@ -129,7 +130,8 @@ unsafe fn checked_step(input: &[u8], out: *mut u8, written: usize, length: usize
     if tag & 3 == 0 {
         let extra = (tag >> 2).saturating_sub(59);
         let size = if extra == 0 { Some(tag >> 2) } else { trailer(extra) };
-        let literal = size.and_then(|size| input.get(1 + extra..)?.get(..=size)).filter(|literal| literal.len() <= room);
+        let literal =
+            size.and_then(|size| input.get(1 + extra..)?.get(..=size)).filter(|literal| literal.len() <= room);
         let literal = literal.ok_or_else(|| damaged("a literal is too long"))?;
         // SAFETY: the literal fits the room, and the buffers do not overlap.
         unsafe { ptr::copy_nonoverlapping(literal.as_ptr(), out.add(written), literal.len()) };
@@ -137,7 +139,8 @@ unsafe fn checked_step(input: &[u8], out: *mut u8, written: usize, length: usize
     }
     let extra = 1 << ((tag & 3) - 1);
     let (size, offset_high) = if extra == 1 { (4 + (tag >> 2 & 7), tag >> 5 << 8) } else { ((tag >> 2) + 1, 0) };
-    let offset = trailer(extra).map(|low| low | offset_high).filter(|offset| (1..=written).contains(offset) && size <= room);
+    let offset =
+        trailer(extra).map(|low| low | offset_high).filter(|offset| (1..=written).contains(offset) && size <= room);
     let offset = offset.ok_or_else(|| damaged("a copy is out of range"))?;
     // SAFETY: the copy starts inside the filled output and fits the room; the wide moves are made only with 16 to spare.
     unsafe {
@@ -170,8 +173,12 @@ mod tests {
 
     /// Noise, and repeats of every period.
     fn compressible() -> impl Strategy<Value = Vec<u8>> {
-        let stretch = (prop_oneof![prop::collection::vec(0..4_u8, 1..20), prop::collection::vec(any::<u8>(), 1..400)], 1..9_usize);
-        prop::collection::vec(stretch, 0..30).prop_map(|all| all.iter().flat_map(|(bytes, times)| bytes.repeat(*times)).collect())
+        let stretch = (
+            prop_oneof![prop::collection::vec(0..4_u8, 1..20), prop::collection::vec(any::<u8>(), 1..400)],
+            1..9_usize,
+        );
+        prop::collection::vec(stretch, 0..30)
+            .prop_map(|all| all.iter().flat_map(|(bytes, times)| bytes.repeat(*times)).collect())
     }
 
     proptest! {

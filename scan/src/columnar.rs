@@ -35,6 +35,15 @@ pub fn batch_rows(bytes_per_row: usize) -> usize {
     (USUAL_BYTES / row).next_power_of_two().clamp(2048, 65_536).min(MOST_BYTES / row).max(1)
 }
 
+/// Rows for a split, given a row's decoded size and the file's rows.
+///
+/// A split stays below what a scan lets it run ahead. A small file gets smaller ones, which keep all cores busy and
+/// need less fresh memory.
+pub fn split_rows(bytes_per_row: usize, file_rows: u64) -> u64 {
+    let row = bytes_per_row.max(1) as u64;
+    (file_rows / 16).clamp((2 << 20) / row, (12 << 20) / row).max(1)
+}
+
 /// A split over `rows` of `source`, numbered from the start of the stripe or row group. `schema` is the projected one.
 pub fn split(source: impl ColumnSource, schema: SchemaRef, rows: &RowSelection, batch_rows: usize) -> Split {
     Box::new(ColumnarSplit {

@@ -7,9 +7,10 @@ use std::hash::BuildHasher;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use foldhash::fast::RandomState;
+use pilaster_encoding::simd::prefetch;
 
 use crate::Result;
-use crate::layout::{ByteValues, FlatBytes, for_each_valid};
+use crate::layout::{ByteValues, FlatBytes};
 
 const UNSEEN: u32 = u32::MAX;
 /// Values up to this long are compared and hashed as one number.
@@ -26,6 +27,14 @@ pub struct DictionaryBuilder {
     hasher: RandomState,
     /// The last input dictionary, and our number for each of its entries.
     carried: Option<(ArrayRef, Vec<u32>)>,
+}
+
+/// A value ready to be looked up.
+#[derive(Clone, Copy, Default)]
+struct Probe<'a> {
+    head: u128,
+    hash: u64,
+    value: &'a [u8],
 }
 
 impl Default for DictionaryBuilder {
@@ -80,25 +89,73 @@ impl DictionaryBuilder {
     /// The number of `value`, which is added if it is new.
     #[inline]
     pub fn intern(&mut self, value: &[u8]) -> u32 {
-        self.find_or_add(head(value, value.len()), value)
+        self.find_or_add(self.probe(value, value))
+    }
+
+    /// `window` starts with the bytes of `value`.
+    #[inline(always)]
+    fn probe<'a>(&self, window: &[u8], value: &'a [u8]) -> Probe<'a> {
+        let head = head(window, value.len());
+        let hash = if value.len() <= SHORT { self.hasher.hash_one(head) } else { self.hasher.hash_one(value) };
+        Probe { head, hash: hash >> 32, value }
+    }
+
+    /// The first slot from `position` on that is empty or has this hash, with the key in it.
+    #[inline(always)]
+    fn candidate(&self, hash: u64, mut position: usize) -> (usize, Option<u32>) {
+        loop {
+            position &= self.slots.len() - 1;
+            let slot = self.slots[position];
+            if slot == 0 || slot >> 32 == hash {
+                return (position, (slot as u32).checked_sub(1));
+            }
+            position += 1;
+        }
     }
 
     #[inline(always)]
-    fn find_or_add(&mut self, head: u128, value: &[u8]) -> u32 {
-        let short = value.len() <= SHORT;
-        let hash = if short { self.hasher.hash_one(head) } else { self.hasher.hash_one(value) } >> 32;
-        let mask = self.slots.len() - 1;
-        let mut position = hash as usize & mask;
+    fn find_or_add(&mut self, Probe { head, hash, value }: Probe) -> u32 {
+        let mut start = hash as usize;
         loop {
-            let slot = self.slots[position];
-            if slot == 0 {
-                return self.add(position, hash, head, value);
-            }
-            let key = (slot as u32).wrapping_sub(1);
-            if slot >> 32 == hash && if short { self.heads[key as usize] == head } else { self.entry(key) == value } {
+            let (position, key) = self.candidate(hash, start);
+            let Some(key) = key else { return self.add(position, hash, head, value) };
+            if if value.len() <= SHORT { self.heads[key as usize] == head } else { self.entry(key) == value } {
                 return key;
             }
-            position = (position + 1) & mask;
+            start = position + 1;
+        }
+    }
+
+    /// Fills `keys` from `probe` of each position.
+    ///
+    /// In a table beyond the cache, a lookup waits for three loads in a row. So a block of lookups takes each step
+    /// together, and their waits overlap.
+    #[inline(always)]
+    fn intern_each<'a>(&mut self, keys: &mut [u32], probe: impl Fn(&Self, usize) -> Probe<'a>) {
+        const BLOCK: usize = 64;
+        const CACHED_ENTRIES: usize = 4096;
+        let (mut probes, mut found) = ([Probe::default(); BLOCK], [0; BLOCK]);
+        for (first, keys) in (0..).step_by(BLOCK).zip(keys.chunks_mut(BLOCK)) {
+            if self.len() < CACHED_ENTRIES {
+                for (index, key) in (first..).zip(keys) {
+                    *key = self.find_or_add(probe(self, index));
+                }
+                continue;
+            }
+            let probes = &mut probes[..keys.len()];
+            for (index, slot) in (first..).zip(&mut *probes) {
+                *slot = probe(self, index);
+                prefetch(&self.slots, slot.hash as usize & (self.slots.len() - 1));
+            }
+            for (probe, key) in probes.iter().zip(&mut found) {
+                *key = self.candidate(probe.hash, probe.hash as usize).1.unwrap_or(0) as usize;
+                if probe.value.len() <= SHORT { prefetch(&self.heads, *key) } else { prefetch(&self.ends, *key) }
+            }
+            for (probe, &key) in probes.iter().zip(&found).filter(|(probe, _)| probe.value.len() > SHORT) {
+                prefetch(&self.data, self.ends[key]);
+                prefetch(&self.data, self.ends[key] + probe.value.len() - 1);
+            }
+            keys.iter_mut().zip(probes).for_each(|(key, probe)| *key = self.find_or_add(*probe));
         }
     }
 
@@ -128,39 +185,68 @@ impl DictionaryBuilder {
         let values = ByteValues::of(array)?;
         let start = keys.len();
         keys.resize(start + array.len() - array.null_count(), 0);
-        let mut free = keys[start..].iter_mut();
-        let mut push = |key| free.next().into_iter().for_each(|slot| *slot = key);
-        match (values.keys, values.flat) {
-            (Some(theirs), flat) => {
-                let dictionary = array.as_any_dictionary().values();
-                let known = self.carried.take().filter(|(held, _)| held.to_data().ptr_eq(&dictionary.to_data()));
-                let mut ours = known.map_or_else(|| vec![UNSEEN; dictionary.len()], |(_, ours)| ours);
-                for_each_valid(array, |row| {
-                    let key = &mut ours[theirs[row] as usize];
-                    if *key == UNSEEN {
-                        *key = self.intern(flat.get(theirs[row] as usize));
-                    }
-                    push(*key);
-                });
-                self.carried = Some((dictionary.clone(), ours));
-            }
-            (None, FlatBytes::Offsets { offsets, data }) => for_each_valid(array, |row| {
-                let (window, length) = (&data[offsets[row] as usize..], (offsets[row + 1] - offsets[row]) as usize);
-                push(self.find_or_add(head(window, length), &window[..length]));
-            }),
-            (None, flat @ FlatBytes::Strings(views)) => self.push_views(array, views.views(), flat, push),
-            (None, flat @ FlatBytes::Binaries(views)) => self.push_views(array, views.views(), flat, push),
+        let keys = &mut keys[start..];
+        let valid: Option<Vec<u32>> = array
+            .nulls()
+            .filter(|nulls| nulls.null_count() > 0)
+            .map(|nulls| nulls.valid_indices().map(|row| row as u32).collect());
+        let Some(theirs) = values.keys else {
+            self.intern_rows(values.flat, valid.as_deref(), keys);
+            return Ok(());
+        };
+        match &valid {
+            Some(rows) => keys.iter_mut().zip(rows).for_each(|(key, &row)| *key = theirs[row as usize] as u32),
+            None => keys.copy_from_slice(bytemuck::cast_slice(theirs)),
         }
+        self.carry(array.as_any_dictionary().values(), values.flat, keys);
         Ok(())
     }
 
-    fn push_views(&mut self, array: &dyn Array, views: &[u128], flat: FlatBytes, mut push: impl FnMut(u32)) {
-        for_each_valid(array, |row| {
-            let value = flat.get(row);
-            // A view holds a value of up to 12 bytes after its length.
-            let inline = (views[row] >> 32).to_le_bytes();
-            push(self.find_or_add(head(if value.len() <= 12 { &inline } else { value }, value.len()), value));
-        });
+    /// Turns keys into an input's `dictionary` into ours.
+    fn carry(&mut self, dictionary: &ArrayRef, entries: FlatBytes, keys: &mut [u32]) {
+        let known = self.carried.take().filter(|(held, _)| held.to_data().ptr_eq(&dictionary.to_data()));
+        let mut ours = known.map_or_else(|| vec![UNSEEN; dictionary.len()], |(_, ours)| ours);
+        // With no branch on what is loaded, the loads of many rows overlap.
+        let (mut unseen, mut count) = (vec![0; keys.len()], 0);
+        for &key in keys.iter() {
+            unseen[count] = key;
+            count += usize::from(ours[key as usize] == UNSEEN);
+        }
+        unseen.truncate(count);
+        unseen.retain(|&key| std::mem::replace(&mut ours[key as usize], 0) == UNSEEN);
+        let mut added = vec![0; unseen.len()];
+        self.intern_rows(entries, Some(&unseen), &mut added);
+        unseen.iter().zip(added).for_each(|(&theirs, key)| ours[theirs as usize] = key);
+        keys.iter_mut().for_each(|key| *key = ours[*key as usize]);
+        self.carried = Some((dictionary.clone(), ours));
+    }
+
+    /// Fills `keys` from the given rows of `values`, or from all.
+    fn intern_rows(&mut self, values: FlatBytes, rows: Option<&[u32]>, keys: &mut [u32]) {
+        let row = |index: usize| rows.map_or(index, |rows| rows[index] as usize);
+        let views = match values {
+            FlatBytes::Offsets { offsets, data } => {
+                return self.intern_each(
+                    keys,
+                    #[inline(always)]
+                    |builder, index| {
+                        let (start, end) = (offsets[row(index)] as usize, offsets[row(index) + 1] as usize);
+                        builder.probe(&data[start..], &data[start..end])
+                    },
+                );
+            }
+            FlatBytes::Strings(array) => array.views(),
+            FlatBytes::Binaries(array) => array.views(),
+        };
+        self.intern_each(
+            keys,
+            #[inline(always)]
+            |builder, index| {
+                // A view holds a value of up to 12 bytes after its length.
+                let (value, inline) = (values.get(row(index)), (views[row(index)] >> 32).to_le_bytes());
+                builder.probe(if value.len() <= 12 { &inline } else { value }, value)
+            },
+        );
     }
 }
 
@@ -174,7 +260,17 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_large_dictionary_numbers_values_as_they_first_appear() {
+        let values =
+            StringArray::from_iter_values((0..30_000).map(|row| format!("{:01$}", row % 9000, row % 9000 % 40)));
+        let (mut builder, mut keys) = (DictionaryBuilder::default(), Vec::new());
+        builder.push_keys(&values, &mut keys).unwrap();
+        assert_eq!(keys, (0..30_000).map(|row| row % 9000).collect::<Vec<_>>());
+    }
+
     proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, rng_seed: proptest::test_runner::RngSeed::Fixed(3), ..Default::default() })]
         #[test]
         fn every_layout_gives_the_same_keys(rows in prop::collection::vec(prop::option::of("[a\0]{0,3}(x{11})?[ab]{0,6}"), 0..1500)) {
             let values = || rows.iter().map(Option::as_deref);

@@ -1,5 +1,7 @@
 //! Bit packing with the most significant bit first, at the widths that RLE v2 has.
 
+use std::mem::MaybeUninit;
+
 use crate::varint::unzigzag;
 
 /// An integer type that runs are decoded into. Wider values wrap, as in Java.
@@ -41,25 +43,41 @@ impl Lane for i64 {
 /// Unpacking loads up to this many bytes past the last value's.
 pub(super) const READ_SLACK: usize = 64;
 
-/// Unpacks `count` values, and may overwrite the seven after them. `packed` must have [`READ_SLACK`] more bytes.
+/// Unpacks `count` values into the front of `out`, which needs room for seven more, and returns them.
+///
+/// `packed` must have [`READ_SLACK`] more bytes.
 #[inline(always)]
-pub(super) fn unpack<T: Lane, const ZIGZAG: bool>(packed: &[u8], width: u32, count: usize, out: &mut [T]) {
+pub(super) fn unpack<'a, T: Lane, const ZIGZAG: bool>(
+    packed: &[u8],
+    width: u32,
+    count: usize,
+    out: &'a mut [MaybeUninit<T>],
+) -> &'a mut [T] {
     #[cfg(target_arch = "x86_64")]
     if width <= 32 && width != 30 && crate::simd::has_avx2() {
-        // SAFETY: AVX2 was detected above.
-        return unsafe { avx2::unpack::<T, ZIGZAG>(packed, width, count, out) };
+        // SAFETY: AVX2 was detected above, and the kernel writes `count` values or more.
+        return unsafe {
+            avx2::unpack::<T, ZIGZAG>(packed, width, count, out);
+            out[..count].assume_init_mut()
+        };
     }
-    unpack_scalar::<T, ZIGZAG>(packed, width, &mut out[..count]);
+    unpack_scalar::<T, ZIGZAG>(packed, width, &mut out[..count])
 }
 
 /// Widths over 32 are whole bytes, so a value and its offset in its first byte never exceed 64 bits.
 #[inline(always)]
-fn unpack_scalar<T: Lane, const ZIGZAG: bool>(packed: &[u8], width: u32, out: &mut [T]) {
+fn unpack_scalar<'a, T: Lane, const ZIGZAG: bool>(
+    packed: &[u8],
+    width: u32,
+    out: &'a mut [MaybeUninit<T>],
+) -> &'a mut [T] {
     for (index, slot) in out.iter_mut().enumerate() {
         let bit = index * width as usize;
         let value = big_endian_at(packed, bit / 8) << (bit % 8) >> (64 - width);
-        *slot = T::wrap(if ZIGZAG { unzigzag(value) } else { value as i64 });
+        slot.write(T::wrap(if ZIGZAG { unzigzag(value) } else { value as i64 }));
     }
+    // SAFETY: the loop wrote every slot.
+    unsafe { out.assume_init_mut() }
 }
 
 #[inline(always)]
@@ -71,7 +89,7 @@ pub(super) fn big_endian_at(bytes: &[u8], start: usize) -> u64 {
 mod avx2 {
     use std::arch::x86_64::*;
 
-    use super::Lane;
+    use super::{Lane, MaybeUninit};
 
     /// For each width: which bytes each of eight lanes takes, last byte first, and its offset in the first.
     /// Eight values fill `width` bytes. The upper four come from a second load, `width / 2` bytes on.
@@ -91,7 +109,12 @@ mod avx2 {
     /// Right for widths whose values, with their offsets, fit 32 bits: those up to 26, 28 and 32.
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub(super) fn unpack<T: Lane, const ZIGZAG: bool>(packed: &[u8], width: u32, count: usize, out: &mut [T]) {
+    pub(super) fn unpack<T: Lane, const ZIGZAG: bool>(
+        packed: &[u8],
+        width: u32,
+        count: usize,
+        out: &mut [MaybeUninit<T>],
+    ) {
         let (width, groups) = (width as usize, count.div_ceil(8));
         let (bytes, offsets): (__m256i, __m256i) = (bytemuck::cast(LAYOUTS[width].0), bytemuck::cast(LAYOUTS[width].1));
         let unused_bits = _mm256_set1_epi32(32 - width as i32);
@@ -108,13 +131,12 @@ mod avx2 {
                 let signs = _mm256_srai_epi32::<31>(_mm256_slli_epi32::<31>(values));
                 values = _mm256_xor_si256(_mm256_srli_epi32::<1>(values), signs);
             }
-            let slots: &mut [u8] = bytemuck::cast_slice_mut(slots);
             if size_of::<T>() == 4 {
-                slots.copy_from_slice(bytemuck::bytes_of(&values));
+                slots.write_copy_of_slice(bytemuck::cast_slice(&[values]));
             } else {
                 let widen = |half| if ZIGZAG { _mm256_cvtepi32_epi64(half) } else { _mm256_cvtepu32_epi64(half) };
                 let halves = [widen(_mm256_castsi256_si128(values)), widen(_mm256_extracti128_si256::<1>(values))];
-                slots.copy_from_slice(bytemuck::bytes_of(&halves));
+                slots.write_copy_of_slice(bytemuck::cast_slice(&halves));
             }
         }
     }
@@ -164,10 +186,9 @@ mod tests {
         width: u32,
         count: usize,
     ) {
-        let (mut fast, mut slow) = (vec![T::default(); count + 7], vec![T::default(); count]);
-        unpack::<T, ZIGZAG>(packed, width, count, &mut fast);
-        unpack_scalar::<T, ZIGZAG>(packed, width, &mut slow);
-        assert_eq!(fast[..count], slow, "width {width}");
+        let (mut fast, mut slow) = (vec![MaybeUninit::uninit(); count + 7], vec![MaybeUninit::uninit(); count]);
+        let fast = unpack::<T, ZIGZAG>(packed, width, count, &mut fast);
+        assert_eq!(fast, unpack_scalar::<T, ZIGZAG>(packed, width, &mut slow), "width {width}");
     }
 
     #[test]
@@ -186,9 +207,8 @@ mod tests {
             assert_eq!(packed, expected, "width {width}");
 
             packed.extend([0xff; READ_SLACK]);
-            let mut unpacked = vec![0_i64; count];
-            unpack_scalar::<i64, false>(&packed, width, &mut unpacked);
-            assert_eq!(bytemuck::cast_slice::<_, u64>(&unpacked), values);
+            let mut room = vec![MaybeUninit::uninit(); count];
+            assert_eq!(bytemuck::cast_slice::<_, u64>(unpack_scalar::<i64, false>(&packed, width, &mut room)), values);
             agrees_with_scalar::<i32, false>(&packed, width, count);
             agrees_with_scalar::<i32, true>(&packed, width, count);
             agrees_with_scalar::<i64, false>(&packed, width, count);

@@ -5,48 +5,63 @@ use crate::varint::{self, unzigzag, zigzag};
 use crate::{Error, Result};
 
 const BLOCK: usize = 64;
+const STAGED: usize = 512;
 const CONTINUATIONS: u64 = 0x8080_8080_8080_8080;
 /// A value of 38 digits takes this many bytes.
 pub const MAX_BYTES: usize = 19;
 
-/// Decodes varints of up to eight bytes, and stops before a longer one or near the end of `input` or `out`.
+/// Appends varints of up to eight bytes. It stops before a longer one, near the end of `input`, or near `wanted` values.
 ///
-/// Returns the bytes consumed and the values produced. Each block's value ends are found at once, so no branch
-/// depends on a length, and a second, vectorised pass drops the continuation bits.
-pub fn read_short(input: &[u8], out: &mut [i64]) -> (usize, usize) {
+/// Returns the bytes consumed. Each block's value ends are found at once, so no branch depends on a length, and the
+/// continuation bits are then dropped from several values at a time.
+pub fn read_short(input: &[u8], out: &mut Vec<i64>, wanted: usize) -> usize {
     vectorized(
         #[inline(always)]
         || {
-            let (mut consumed, mut produced) = (0, 0);
-            while let (Some(bytes), Some(slots)) =
-                (input[consumed..].first_chunk::<{ 2 * BLOCK + 8 }>(), out[produced..].first_chunk_mut::<BLOCK>())
-            {
-                let continues = high_bits(bytemuck::from_bytes(&bytes[..BLOCK]));
-                let pairs = continues & continues >> 1;
-                let fours = pairs & pairs >> 2;
-                if fours & fours >> 4 != 0 {
-                    break;
+            let (mut consumed, mut words) = (0, [0; STAGED + BLOCK]);
+            loop {
+                let room = wanted.saturating_sub(out.len());
+                let (bytes, count) = stage(&input[consumed..], &mut words[..room.min(STAGED + BLOCK)]);
+                if count == 0 {
+                    return consumed;
                 }
-                let (mut ends, mut start) = (!continues, 0);
-                let count = ends.count_ones() as usize;
-                if count == BLOCK {
-                    slots.iter_mut().zip(bytes).for_each(|(slot, &byte)| *slot = byte.into());
-                } else {
-                    for eight in slots[..count.next_multiple_of(8)].as_chunks_mut::<8>().0 {
-                        for slot in eight {
-                            *slot = i64::from_le(bytemuck::pod_read_unaligned(&bytes[start..start + 8]));
-                            start = (ends.trailing_zeros() as usize + 1) & (2 * BLOCK - 1);
-                            ends &= ends.wrapping_sub(1);
-                        }
-                    }
-                }
-                consumed += BLOCK - continues.leading_ones() as usize;
-                produced += count;
+                out.extend(words[..count].iter().map(|&word| unzigzag(squeeze(word))));
+                consumed += bytes;
             }
-            out[..produced].iter_mut().for_each(|slot| *slot = unzigzag(squeeze(*slot as u64)));
-            (consumed, produced)
         },
     )
+}
+
+/// Puts the eight bytes from each varint's start into `words`. Returns the bytes consumed and the words filled.
+#[inline(always)]
+fn stage(input: &[u8], words: &mut [u64]) -> (usize, usize) {
+    let (mut consumed, mut filled) = (0, 0);
+    while let (Some(bytes), Some(slots)) =
+        (input[consumed..].first_chunk::<{ BLOCK + 16 }>(), words[filled..].first_chunk_mut::<BLOCK>())
+    {
+        let continues = high_bits(bytemuck::from_bytes(&bytes[..BLOCK]));
+        let pairs = continues & continues >> 1;
+        let fours = pairs & pairs >> 2;
+        if fours & fours >> 4 != 0 {
+            break;
+        }
+        let count = continues.count_zeros() as usize;
+        if count == BLOCK {
+            slots.iter_mut().zip(bytes).for_each(|(slot, &byte)| *slot = byte.into());
+        } else {
+            let mut starts = !continues << 1 | 1;
+            for eight in slots[..count.next_multiple_of(8)].as_chunks_mut::<8>().0 {
+                for slot in eight {
+                    let start = starts.trailing_zeros() as usize;
+                    *slot = u64::from_le(bytemuck::pod_read_unaligned(&bytes[start..start + 8]));
+                    starts &= starts.wrapping_sub(1);
+                }
+            }
+        }
+        consumed += BLOCK - continues.leading_ones() as usize;
+        filled += count;
+    }
+    (consumed, filled)
 }
 
 /// The value of the varint at the front of `word`.
@@ -163,10 +178,9 @@ mod tests {
                 prop_assert_eq!(high_bits(block), high_bits_scalar(block));
             }
 
-            let mut decoded = vec![0; values.len()];
-            let (consumed, produced) = read_short(&slow, &mut decoded);
-            let mut rest = &slow[consumed..];
-            decoded[produced..].iter_mut().for_each(|slot| *slot = read_one(&mut rest).unwrap() as i64);
+            let mut decoded = Vec::new();
+            let mut rest = &slow[read_short(&slow, &mut decoded, values.len())..];
+            decoded.resize_with(values.len(), || read_one(&mut rest).unwrap() as i64);
             prop_assert_eq!(decoded, values);
         }
     }

@@ -1,7 +1,9 @@
 //! Decodes integer runs, versions 1 and 2.
 //!
-//! Runs are decoded whole and in place, with no check for the end of either buffer inside a run: the caller leaves
-//! [`INPUT_SLACK`] bytes and [`OUTPUT_SLACK`] values of room.
+//! Runs are decoded whole, straight into memory that nobody has cleared, with no check for the end of either buffer
+//! inside a run: there are always [`INPUT_SLACK`] bytes and [`OUTPUT_SLACK`] values of room.
+
+use std::mem::MaybeUninit;
 
 use super::bitpack::{Lane, READ_SLACK, big_endian_at, unpack};
 use super::{MAX_RUN, WIDTHS, fixed_width};
@@ -19,44 +21,51 @@ pub enum Version {
     V2,
 }
 
-/// Decodes runs until fewer than [`INPUT_SLACK`] bytes of `input` or [`OUTPUT_SLACK`] values of `out` are left.
+/// Appends whole runs until `out` has `wanted` values or fewer than [`INPUT_SLACK`] bytes are left.
 ///
-/// Returns the bytes consumed and the values produced.
-pub fn read_runs<T: Lane>(version: Version, signed: bool, input: &[u8], out: &mut [T]) -> Result<(usize, usize)> {
-    match (version, signed) {
-        (Version::V1, _) => each_run(input, out, |input, out| run_v1(signed, input, out)),
-        (Version::V2, true) => vectorized(
-            #[inline(always)]
-            || {
-                each_run(
-                    input,
-                    out,
-                    #[inline(always)]
-                    |input, out| run_v2::<T, true>(input, out),
-                )
-            },
-        ),
-        (Version::V2, false) => vectorized(
-            #[inline(always)]
-            || {
-                each_run(
-                    input,
-                    out,
-                    #[inline(always)]
-                    |input, out| run_v2::<T, false>(input, out),
-                )
-            },
-        ),
-    }
+/// Returns the bytes consumed.
+pub fn read_runs<T: Lane>(
+    version: Version,
+    signed: bool,
+    input: &[u8],
+    out: &mut Vec<T>,
+    wanted: usize,
+) -> Result<usize> {
+    let missing = wanted.saturating_sub(out.len());
+    out.reserve(missing + OUTPUT_SLACK - 1);
+    let room = &mut out.spare_capacity_mut()[..missing + OUTPUT_SLACK - 1];
+    let (consumed, produced) = match (version, signed) {
+        (Version::V1, _) => each_run(input, room, |input, out| run_v1(signed, input, out)),
+        (Version::V2, true) => runs_v2::<T, true>(input, room),
+        (Version::V2, false) => runs_v2::<T, false>(input, room),
+    }?;
+    // SAFETY: each run writes as many values at the front of its room as it reports.
+    unsafe { out.set_len(out.len() + produced) };
+    Ok(consumed)
 }
 
 type RunInput = [u8; INPUT_SLACK];
-type RunOutput<T> = [T; OUTPUT_SLACK];
+type RunOutput<T> = [MaybeUninit<T>; OUTPUT_SLACK];
 
+fn runs_v2<T: Lane, const SIGNED: bool>(input: &[u8], out: &mut [MaybeUninit<T>]) -> Result<(usize, usize)> {
+    vectorized(
+        #[inline(always)]
+        || {
+            each_run(
+                input,
+                out,
+                #[inline(always)]
+                |input, out| run_v2::<T, SIGNED>(input, out),
+            )
+        },
+    )
+}
+
+/// Returns the bytes consumed and the values produced, as `run` does for one run.
 #[inline(always)]
 fn each_run<T>(
     input: &[u8],
-    out: &mut [T],
+    out: &mut [MaybeUninit<T>],
     run: impl Fn(&RunInput, &mut RunOutput<T>) -> Result<(usize, usize)>,
 ) -> Result<(usize, usize)> {
     let (mut consumed, mut produced) = (0, 0);
@@ -74,10 +83,10 @@ fn signed_if(signed: bool, value: u64) -> i64 {
 }
 
 #[inline(always)]
-fn fill_sequence<T: Lane>(first: i64, step: i64, out: &mut [T]) {
+fn fill_sequence<T: Lane>(first: i64, step: i64, out: &mut [MaybeUninit<T>]) {
     let mut value = first;
     for slot in out {
-        *slot = T::wrap(value);
+        slot.write(T::wrap(value));
         value = value.wrapping_add(step);
     }
 }
@@ -90,7 +99,7 @@ fn run_v1<T: Lane>(signed: bool, input: &RunInput, out: &mut RunOutput<T>) -> Re
     } else {
         (rest, count) = (&input[1..], 0x100 - usize::from(input[0]));
         for slot in &mut out[..count] {
-            *slot = T::wrap(signed_if(signed, varint::read(&mut rest)?));
+            slot.write(T::wrap(signed_if(signed, varint::read(&mut rest)?)));
         }
     }
     Ok((input.len() - rest.len(), count))
@@ -106,7 +115,7 @@ fn run_v2<T: Lane, const SIGNED: bool>(input: &RunInput, out: &mut RunOutput<T>)
     let header = usize::from(input[0]);
     if header >> 6 == 0 {
         let bytes = (header >> 3) + 1;
-        out[..12].fill(T::wrap(signed_if(SIGNED, big_endian_at(input, 1) >> (64 - 8 * bytes))));
+        out[..12].fill(MaybeUninit::new(T::wrap(signed_if(SIGNED, big_endian_at(input, 1) >> (64 - 8 * bytes)))));
         return Ok((1 + bytes, (header & 7) + 3));
     }
     let (code, count) = (header >> 1 & 31, ((header & 1) << 8 | usize::from(input[1])) + 1);
@@ -139,10 +148,9 @@ fn delta<T: Lane, const SIGNED: bool>(
     }
     let packed = count.checked_sub(2).ok_or(Error::Corrupt("a delta run has one value"))?;
     let mut value = first.wrapping_add(step);
-    (out[0], out[1]) = (T::wrap(first), T::wrap(value));
-    unpack::<T, false>(rest, width, packed, &mut out[2..]);
+    out[..2].write_copy_of_slice(&[first, value].map(T::wrap));
     let direction = if step < 0 { -1 } else { 1 };
-    for slot in &mut out[2..count] {
+    for slot in unpack::<T, false>(rest, width, packed, &mut out[2..]) {
         value = value.wrapping_add(slot.widen().wrapping_mul(direction));
         *slot = T::wrap(value);
     }
@@ -160,17 +168,16 @@ fn patched_base<T: Lane>(input: &RunInput, width: u32, count: usize, out: &mut R
     let magnitude = (big_endian_at(input, 4) << 1 >> (65 - 8 * base_bytes)) as i64;
     let base = if input[4] < 0x80 { magnitude } else { -magnitude };
     let patches_start = 4 + base_bytes + packed_len(count, width);
-    unpack::<T, false>(&input[4 + base_bytes..], width, count, out);
+    let values = unpack::<T, false>(&input[4 + base_bytes..], width, count, out);
 
-    let (mut patches, entry_width) = ([0_i64; 40], fixed_width(patch_width + gap_width));
-    unpack::<i64, false>(&input[patches_start..], entry_width, patch_count, &mut patches);
+    let (mut patches, entry_width) = ([MaybeUninit::uninit(); 40], fixed_width(patch_width + gap_width));
     let mut position = 0;
-    for &entry in &patches[..patch_count] {
+    for &entry in &*unpack::<i64, false>(&input[patches_start..], entry_width, patch_count, &mut patches) {
         position += (entry as u64 >> patch_width) as usize;
-        let slot = out[..count].get_mut(position).ok_or(Error::Corrupt("a patch is outside its run"))?;
+        let slot = values.get_mut(position).ok_or(Error::Corrupt("a patch is outside its run"))?;
         *slot = T::wrap(slot.widen() | (entry & ((1 << patch_width) - 1)).unbounded_shl(width));
     }
-    out[..count].iter_mut().for_each(|slot| *slot = T::wrap(slot.widen().wrapping_add(base)));
+    values.iter_mut().for_each(|slot| *slot = T::wrap(slot.widen().wrapping_add(base)));
     Ok(patches_start + packed_len(patch_count, entry_width))
 }
 
@@ -180,10 +187,9 @@ pub(super) mod tests {
 
     pub fn decode<T: Lane>(version: Version, signed: bool, bytes: &[u8]) -> Vec<T> {
         let padded = [bytes, &[0; INPUT_SLACK - 1]].concat();
-        let mut out = vec![T::default(); 20_000];
-        let (consumed, produced) = read_runs(version, signed, &padded, &mut out).unwrap();
-        assert_eq!(consumed, bytes.len());
-        out[..produced].to_vec()
+        let mut out = Vec::new();
+        assert_eq!(read_runs(version, signed, &padded, &mut out, 20_000), Ok(bytes.len()));
+        out
     }
 
     #[test]

@@ -62,22 +62,20 @@ fn read_varint(stream: &mut Stream) -> Result<i128> {
 
 fn read_unscaled(stream: &mut Stream, count: usize) -> Result<Unscaled> {
     /// The block kernel stops within a block of either end, or of a long value.
-    const SLOW_STEPS: usize = 8;
+    const SLOW_STEPS: usize = 64;
     const LEAST_INPUT: usize = 256;
-    let (mut values, mut filled) = (vec![0; count], 0);
-    while filled < count {
-        let (consumed, produced) = read_short(stream.peek(LEAST_INPUT)?, &mut values[filled..]);
+    let mut values = Vec::with_capacity(count);
+    while values.len() < count {
+        let consumed = read_short(stream.peek(LEAST_INPUT)?, &mut values, count);
         stream.consume(consumed)?;
-        filled += produced;
-        for _ in 0..SLOW_STEPS.min(count - filled) {
+        for _ in 0..SLOW_STEPS.min(count - values.len()) {
             let value = read_varint(stream)?;
             let Ok(narrow) = value.try_into() else {
-                let rest = (filled + 1..count).map(|_| read_varint(stream));
-                let so_far = values[..filled].iter().map(|&value| value.into()).chain([value]);
+                let rest = (values.len() + 1..count).map(|_| read_varint(stream));
+                let so_far = values.iter().map(|&value| value.into()).chain([value]);
                 return so_far.map(Ok).chain(rest).collect::<Result<_>>().map(Unscaled::Wide);
             };
-            values[filled] = narrow;
-            filled += 1;
+            values.push(narrow);
         }
     }
     Ok(Unscaled::Narrow(values))

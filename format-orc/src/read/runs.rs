@@ -44,15 +44,11 @@ impl<T: Lane> IntegerReader<T> {
         let mut values = Vec::with_capacity(wanted.min(GROWTH) + OUTPUT_SLACK);
         values.extend_from_slice(prefix);
         values.extend_from_slice(&self.surplus);
-        let mut filled = values.len();
-        while filled < wanted {
-            values.resize(wanted.min(filled + GROWTH) + OUTPUT_SLACK - 1, T::default());
-            let input = self.stream.peek_padded(INPUT_SLACK)?;
-            let (consumed, produced) = read_runs(self.version, self.signed, input, &mut values[filled..])?;
+        while values.len() < wanted {
+            let (input, goal) = (self.stream.peek_padded(INPUT_SLACK)?, wanted.min(values.len() + GROWTH));
+            let consumed = read_runs(self.version, self.signed, input, &mut values, goal)?;
             self.stream.consume(consumed)?;
-            filled += produced;
         }
-        values.truncate(filled);
         keep_surplus(&mut values, wanted, &mut self.surplus);
         Ok(values)
     }

@@ -14,12 +14,11 @@ use super::runs::BitReader;
 use super::stripe::Stripe;
 use crate::schema::Column;
 
-/// A split's decoded size: below what the scan lets a split run ahead, and far above the cost of seeking.
-const SPLIT_BYTES: usize = 16 << 20;
 const SKIP_ROWS: usize = 8192;
 
 pub fn splits(file: &Arc<OrcFile>, columns: Vec<Column>, schema: SchemaRef, rows: RowSelection) -> Splits {
     let row_bytes = decoded_row_bytes(file, &columns);
+    let most_split_rows = columnar::split_rows(row_bytes, file.tail.row_count());
     let (file, columns): (_, Arc<[Column]>) = (file.clone(), columns.into());
     let mut first_row = 0;
     Box::new((0..file.tail.footer.stripes.len()).flat_map(move |number| {
@@ -31,8 +30,7 @@ pub fn splits(file: &Arc<OrcFile>, columns: Vec<Column>, schema: SchemaRef, rows
         let stride =
             Some(stride).filter(|&stride| stride > 0 && place.index_length() > 0 && file.tail.has_proven_index());
         let split_rows = stride.map_or(stripe_rows, |stride| {
-            // Equal splits, and at least two, so that a lone stripe still keeps two cores busy.
-            let count = stripe_rows.div_ceil((SPLIT_BYTES / row_bytes).max(1) as u64).max(2);
+            let count = stripe_rows.div_ceil(most_split_rows).max(1);
             stripe_rows.div_ceil(count).div_ceil(stride).saturating_mul(stride)
         });
         let source =

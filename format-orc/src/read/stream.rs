@@ -1,5 +1,6 @@
 //! The bytes of one stream, fetched and decompressed a little at a time so that they are decoded while in cache.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -8,7 +9,7 @@ use pilaster_scan::{ByteSource, Error, Result};
 
 use crate::compression::{Framing, HEADER_BYTES, chunk_overrun, parse_header};
 
-const READ_AHEAD: usize = 128 << 10;
+const UNCOMPRESSED_STEP: usize = 64 << 10;
 
 /// What the streams of one stripe share.
 pub struct StreamSource {
@@ -47,65 +48,57 @@ pub fn ended_early() -> Error {
     Error::truncated("a stream ends before its last value")
 }
 
+thread_local! {
+    /// A compressed chunk is needed only for a moment, so all streams of a thread pass through one warm buffer.
+    static STORED: RefCell<Vec<u8>> = RefCell::default();
+}
+
 /// The stored chunks of a stream.
 struct Chunks {
     source: Arc<StreamSource>,
-    /// The part of the file not yet fetched.
-    unfetched: Range<u64>,
-    /// Fetched bytes lie in `stored[pending]`.
-    stored: Vec<u8>,
-    pending: Range<usize>,
+    /// From the next chunk to the end of the stream, in the file.
+    rest: Range<u64>,
+    /// The next chunk's header, if it came with the chunk before.
+    header: Option<[u8; HEADER_BYTES]>,
 }
 
 impl Chunks {
     fn is_spent(&self) -> bool {
-        self.unfetched.is_empty() && self.pending.is_empty()
-    }
-
-    fn offset(&self) -> u64 {
-        self.unfetched.start - self.pending.len() as u64
-    }
-
-    fn fetch(&mut self, out: Range<usize>) -> Result<()> {
-        self.source.bytes.read_into(self.unfetched.start, &mut self.stored[out.clone()])?;
-        self.unfetched.start += out.len() as u64;
-        Ok(())
-    }
-
-    fn take(&mut self, count: usize) -> Result<Range<usize>> {
-        let held = self.pending.len();
-        if held < count {
-            let more = (count - held).max(READ_AHEAD).min((self.unfetched.end - self.unfetched.start) as usize);
-            if held + more < count {
-                return Err(chunk_overrun());
-            }
-            self.stored.copy_within(self.pending.clone(), 0);
-            self.stored.resize(self.stored.len().max(held + more), 0);
-            self.fetch(held..held + more)?;
-            self.pending = 0..held + more;
-        }
-        self.pending.start += count;
-        Ok(self.pending.start - count..self.pending.start)
+        self.rest.is_empty()
     }
 
     /// Appends the next chunk's content to `out`.
     fn append_next(&mut self, out: &mut Vec<u8>) -> Result<()> {
-        if self.source.framing.codec.is_none() {
-            let (start, count) = (out.len(), (READ_AHEAD as u64).min(self.unfetched.end - self.unfetched.start));
-            out.resize(start + count as usize, 0);
-            self.source.bytes.read_into(self.unfetched.start, &mut out[start..])?;
-            self.unfetched.start += count;
+        let (source, start, left) = (&self.source, self.rest.start, (self.rest.end - self.rest.start) as usize);
+        if source.framing.codec.is_none() {
+            let filled = out.len();
+            out.resize(filled + left.min(UNCOMPRESSED_STEP), 0);
+            self.rest.start += (out.len() - filled) as u64;
+            return source.bytes.read_into(start, &mut out[filled..]);
+        }
+        let left = left.checked_sub(HEADER_BYTES).ok_or_else(chunk_overrun)?;
+        let mut header = [0; HEADER_BYTES];
+        match self.header.take() {
+            Some(held) => header = held,
+            None => source.bytes.read_into(start, &mut header)?,
+        }
+        let (length, is_original) = parse_header(header);
+        if length > left {
+            return Err(chunk_overrun());
+        }
+        self.rest.start += (HEADER_BYTES + length) as u64;
+        let known = source.first_chunks().get(&start).and_then(Weak::upgrade);
+        if let Some(content) = known {
+            out.extend_from_slice(&content);
             return Ok(());
         }
-        let known = self.source.first_chunks().get(&self.offset()).and_then(Weak::upgrade);
-        let header = self.take(HEADER_BYTES)?.start;
-        let (length, is_original) = parse_header(std::array::from_fn(|index| self.stored[header + index]));
-        let body = self.take(length)?;
-        match known {
-            Some(content) => out.extend_from_slice(&content),
-            None => self.source.framing.append_chunk(&self.stored[body], is_original, out)?,
-        }
-        Ok(())
+        STORED.with_borrow_mut(|stored| {
+            let fetched = left.min(length + HEADER_BYTES);
+            stored.resize(stored.len().max(fetched), 0);
+            source.bytes.read_into(start + HEADER_BYTES as u64, &mut stored[..fetched])?;
+            self.header = stored[length..fetched].first_chunk().copied();
+            source.framing.append_chunk(&stored[..length], is_original, out)
+        })
     }
 }
 
@@ -125,8 +118,7 @@ impl Stream {
         if start > range.end {
             return Err(bad_position());
         }
-        let mut chunks =
-            Chunks { source: source.clone(), unfetched: start..range.end, stored: Vec::new(), pending: 0..0 };
+        let mut chunks = Chunks { source: source.clone(), rest: start..range.end, header: None };
         let (mut buffer, mut first_chunk) = (Vec::new(), None);
         if skipped > 0 {
             chunks.append_next(&mut buffer)?;
