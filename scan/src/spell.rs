@@ -99,14 +99,25 @@ pub fn clock(seconds: u64, nanos: u32, out: &mut Vec<u8>) {
     if hours >= 100 {
         push_padded((hours / 100).into(), 1, out);
     }
-    let digits = split_pairs((hours % 100) | (seconds / 60 % 60) << 16 | (seconds % 60) << 32);
+    let mut text = [0; 18];
+    let length = clock_into(seconds % 360_000, nanos, &mut text);
+    out.extend_from_slice(&text[..length]);
+}
+
+/// [`clock`] for less than 100 hours. It returns the length.
+#[inline(always)]
+pub fn clock_into(seconds: u64, nanos: u32, out: &mut [u8; 18]) -> usize {
+    let (minutes, seconds) = (u64::from(seconds as u32 / 60), u64::from(seconds as u32 % 60));
+    let digits = split_pairs((minutes / 60) | (minutes % 60) << 16 | seconds << 32);
     let spread = digits & 0xffff | (digits & 0xffff_0000) << 8 | (digits & 0xffff_0000_0000) << 16;
-    push_word(spread | u64::from_le_bytes(*b"00:00:00"), 8, out);
-    if nanos > 0 {
-        let (first, rest) = (u64::from(nanos) / EIGHT_DIGITS, eight_digits(u64::from(nanos) % EIGHT_DIGITS));
-        out.extend_from_slice(&[b'.', b'0' + first as u8]);
-        push_word(rest | ZEROS, 8 - rest.leading_zeros() as usize / 8, out);
+    out[..8].copy_from_slice(&(spread | u64::from_le_bytes(*b"00:00:00")).to_le_bytes());
+    if nanos == 0 {
+        return 8;
     }
+    let (first, rest) = (u64::from(nanos) / EIGHT_DIGITS, eight_digits(u64::from(nanos) % EIGHT_DIGITS));
+    (out[8], out[9]) = (b'.', b'0' + first as u8);
+    out[10..].copy_from_slice(&(rest | ZEROS).to_le_bytes());
+    18 - rest.leading_zeros() as usize / 8
 }
 
 /// `2020-02-29 12:34:56.5`

@@ -67,6 +67,16 @@ fn append<const STEPS: usize>(text: &[u8], cells: &[Span], total: usize, data: &
     }
 }
 
+/// Appends the cell of `column`, which is not the first, from each row of `width` field ends.
+pub fn gather(ends: &[u32], width: usize, column: usize, cells: &mut Vec<Span>) {
+    assert!((1..width).contains(&column), "the column has a field end before it and one after it");
+    cells.extend((0..ends.len() / width).map(move |row| {
+        // SAFETY: the row lies within `ends`, and both `column - 1` and `column` within the row.
+        let [before, end] = unsafe { ends.as_ptr().add(row * width + column - 1).cast::<[u32; 2]>().read() };
+        Span { start: before.wrapping_add(1), end }
+    }));
+}
+
 /// Appends `rows` lines to `out`. `cells` holds one column after another.
 pub fn join_rows(text: &[u8], cells: &[Span], rows: usize, delimiter: u8, out: &mut Vec<u8>) {
     if rows == 0 || cells.len() < rows {
@@ -101,6 +111,13 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn cells_are_gathered_from_whole_rows() {
+        let mut cells = Vec::new();
+        gather(&[1, 3, 6, 7, 8, 12, 14], 3, 2, &mut cells);
+        assert_eq!(cells, [Span::new(4, 6), Span::new(9, 12)]);
+    }
 
     proptest! {
         #[test]

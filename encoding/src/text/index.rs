@@ -27,11 +27,11 @@ pub struct Index {
     pub ends: Vec<u32>,
     /// How many of `ends` end a row.
     pub rows: usize,
-    /// Some field may be quoted or hold an escape.
-    pub has_quotes: bool,
-    /// Some field holds more than a pair of quotes around its value: a doubled quote, an escape or `trailers`.
-    pub has_escapes: bool,
-    /// The position of each byte that follows a closing quote and does not end the field.
+    /// How many fields start with a quote.
+    pub quoted: usize,
+    /// The position of each escape, and of each byte that follows a closing quote and does not end the field.
+    pub marks: Vec<u32>,
+    /// Those of `marks` that follow a closing quote and are not a second one.
     pub trailers: Vec<u32>,
 }
 
@@ -49,7 +49,8 @@ impl Index {
     #[inline(always)]
     fn scan_with(&mut self, lanes: impl Lanes, text: &[u8], range: Range<usize>, syntax: &Syntax, in_quotes: bool) {
         let holds = |byte: Option<u8>| byte.is_some_and(|byte| memchr::memchr(byte, &text[range.clone()]).is_some());
-        self.has_quotes = in_quotes || holds(syntax.quote) || holds(syntax.escape);
+        let has_quotes = in_quotes || holds(syntax.quote) || holds(syntax.escape);
+        self.marks.clear();
         self.trailers.clear();
         self.ends.clear();
         self.ends.reserve(range.len() + 2 * BLOCK);
@@ -57,21 +58,52 @@ impl Index {
             lanes,
             text,
             syntax: *syntax,
+            marks: &mut self.marks,
             trailers: &mut self.trailers,
             inside: if in_quotes { u64::MAX } else { 0 },
             after_cr: 0,
             after_end: 1,
             after_closing: 0,
             after_escape: 0,
-            escapes: 0,
+            quoted: 0,
             rows: 0,
         };
         let room = self.ends.spare_capacity_mut();
-        let count = if self.has_quotes { scanner.run::<true>(range, room) } else { scanner.run::<false>(range, room) };
-        (self.rows, self.has_escapes) = (scanner.rows, scanner.escapes != 0);
+        let count = if has_quotes { scanner.run::<true>(range, room) } else { scanner.run::<false>(range, room) };
+        (self.rows, self.quoted) = (scanner.rows, scanner.quoted);
         // SAFETY: `Lanes::positions` wrote one slot for each bit that `run` counted, with no gaps.
         unsafe { self.ends.set_len(count) };
     }
+}
+
+/// The position of the first of `bytes` from `from` on, or else the length of `text`.
+pub fn find_any(text: &[u8], from: usize, bytes: [u8; 5]) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if crate::simd::has_avx2() {
+        // SAFETY: `has_avx2` detected every feature that `avx2::find_any` enables.
+        return unsafe { avx2::find_any(text, from, bytes) };
+    }
+    find_any_with(Portable, text, from, bytes)
+}
+
+#[inline(always)]
+fn find_any_with(lanes: impl Lanes, text: &[u8], mut from: usize, bytes: [u8; 5]) -> usize {
+    while from < text.len() {
+        // The last block overlaps the one before it.
+        let start = from.min(text.len().saturating_sub(BLOCK));
+        let Some(block) = text[start..].first_chunk() else {
+            return from + text[from..].iter().take_while(|byte| !bytes.contains(byte)).count();
+        };
+        let mut found = 0;
+        for byte in bytes {
+            found |= lanes.matches(block, byte) >> (from - start);
+        }
+        if found != 0 {
+            return from + found.trailing_zeros() as usize;
+        }
+        from = start + BLOCK;
+    }
+    text.len()
 }
 
 /// The steps that differ by instruction set.
@@ -90,6 +122,7 @@ struct Scanner<'a, L> {
     lanes: L,
     text: &'a [u8],
     syntax: Syntax,
+    marks: &'a mut Vec<u32>,
     trailers: &'a mut Vec<u32>,
     /// All ones within quotes.
     inside: u64,
@@ -97,7 +130,7 @@ struct Scanner<'a, L> {
     after_end: u64,
     after_closing: u64,
     after_escape: u64,
-    escapes: u64,
+    quoted: usize,
     rows: usize,
 }
 
@@ -126,15 +159,25 @@ impl<L: Lanes> Scanner<'_, L> {
         let mut delimiters = self.lanes.matches(block, self.syntax.delimiter) & present;
         let (mut lf, mut cr) = (self.lanes.matches(block, b'\n'), self.lanes.matches(block, b'\r'));
         if QUOTES {
-            let escaped = match self.syntax.escape {
-                Some(escape) => self.escaped(self.lanes.matches(block, escape) & present, lf | cr),
-                None => 0,
+            let (escapes, escaped) = match self.syntax.escape {
+                Some(escape) => {
+                    let escapes = self.lanes.matches(block, escape) & present;
+                    (escapes, self.escaped(escapes, lf | cr))
+                }
+                None => (0, 0),
             };
             let quotes = match self.syntax.quote {
                 Some(quote) => self.lanes.matches(block, quote) & present & !escaped,
                 None => 0,
             };
-            let data = escaped | self.quoted(quotes, (delimiters | lf | cr) & !escaped, base, present);
+            let ends = (delimiters | lf | cr) & !escaped;
+            let (inside, after_closing) = self.inside_quotes(quotes, ends, base);
+            let unclosed = after_closing & !ends & present;
+            if unclosed | escapes != 0 {
+                push_positions(self.marks, unclosed | escapes, base);
+                push_positions(self.trailers, unclosed & !quotes, base);
+            }
+            let data = escaped | inside;
             (delimiters, lf, cr) = (delimiters & !data, lf & !data, cr & !data);
         }
         let row_ends = cr | lf & !(cr << 1 | self.after_cr);
@@ -148,7 +191,6 @@ impl<L: Lanes> Scanner<'_, L> {
     /// The bytes that follow an escape which is not itself escaped.
     #[inline(always)]
     fn escaped(&mut self, escapes: u64, line_ends: u64) -> u64 {
-        self.escapes |= escapes;
         let mut escaped = std::mem::take(&mut self.after_escape);
         let mut left = escapes & !escaped;
         while left != 0 {
@@ -160,24 +202,20 @@ impl<L: Lanes> Scanner<'_, L> {
         if self.syntax.escapes_line_ends { escaped } else { escaped & !line_ends }
     }
 
-    /// The bytes within quotes.
+    /// The bytes within quotes, and those that follow a closing quote.
     #[inline(always)]
-    fn quoted(&mut self, mut quotes: u64, ends: u64, base: usize, present: u64) -> u64 {
+    fn inside_quotes(&mut self, mut quotes: u64, ends: u64, base: usize) -> (u64, u64) {
         let mut may_open = ends << 1 | self.after_end;
         self.after_end = ends >> 63;
         loop {
             let inside = self.lanes.prefix_xor(quotes) ^ self.inside;
             let closing = quotes & !inside;
-            let after_closing = (closing << 1 | self.after_closing) & present;
+            let after_closing = closing << 1 | self.after_closing;
             let strays = quotes & inside & !(may_open | after_closing);
             if strays == 0 {
-                self.escapes |= after_closing & !ends;
-                let trailers = after_closing & !(ends | quotes);
-                if trailers != 0 {
-                    push_positions(self.trailers, trailers, base);
-                }
+                self.quoted += (quotes & inside & !after_closing).count_ones() as usize;
                 (self.inside, self.after_closing) = ((inside as i64 >> 63) as u64, closing >> 63);
-                return inside;
+                return (inside, after_closing);
             }
             let before = &self.text[..base + strays.trailing_zeros() as usize];
             if self.syntax.padded && before.ends_with(&[self.syntax.delimiter, b' ']) {
@@ -189,9 +227,12 @@ impl<L: Lanes> Scanner<'_, L> {
     }
 }
 
-#[cold]
-fn push_positions(out: &mut Vec<u32>, bits: u64, base: usize) {
-    out.extend((0..BLOCK).filter(|bit| bits >> bit & 1 == 1).map(|bit| (base + bit) as u32));
+#[inline(never)]
+fn push_positions(out: &mut Vec<u32>, mut bits: u64, base: usize) {
+    while bits != 0 {
+        out.push(base as u32 + bits.trailing_zeros());
+        bits &= bits - 1;
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -245,6 +286,11 @@ mod avx2 {
         } else {
             index.scan_with(Avx2::<false>, text, range, syntax, in_quotes);
         }
+    }
+
+    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq")]
+    pub fn find_any(text: &[u8], from: usize, bytes: [u8; 5]) -> usize {
+        find_any_with(Avx2::<false>, text, from, bytes)
     }
 
     /// The numbers of the set bits of each byte.
@@ -327,6 +373,14 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn every_path_finds_the_first_byte(text in "([a-f]|z{0,90}){0,5}", from in 0..200_usize) {
+            let (text, from) = (text.as_bytes(), from.min(text.len()));
+            let expected = from + text[from..].iter().take_while(|&&byte| byte > b'e').count();
+            prop_assert_eq!(find_any(text, from, *b"abcde"), expected);
+            prop_assert_eq!(find_any_with(Portable, text, from, *b"abcde"), expected);
+        }
+
         #[test]
         fn every_path_finds_the_same_ends(text in "([a,,\"\n\r\\\\ ]|a{0,40}){0,150}", flags in any::<[bool; 4]>()) {
             let (text, [quote, escape, escapes_line_ends, padded]) = (text.as_bytes(), flags);

@@ -1,13 +1,15 @@
 //! Kernels for delimited text.
 
 mod copy;
+mod digits;
 mod index;
 mod numbers;
 
 use std::ops::Range;
 
-pub use copy::{append_cells, join_rows};
-pub use index::{Index, Syntax};
+pub use copy::{append_cells, gather, join_rows};
+pub use digits::{Digits, Point};
+pub use index::{Index, Syntax, find_any};
 pub use numbers::{NumberForm, Numbers};
 
 /// Where a cell lies in a block of text.

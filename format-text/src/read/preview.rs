@@ -6,7 +6,7 @@ use pilaster_scan::{Error, Result};
 
 use super::chunk::Chunk;
 use super::infer::{Kind, Profile};
-use super::rows::Rows;
+use super::rows::{Rows, unescape};
 use crate::dialect::{Dialect, Family};
 use crate::value::Spelling;
 
@@ -30,8 +30,8 @@ impl Line {
         let mut raw: Vec<_> = (0..row.width as usize).map(|column| rows.field(row, column)).collect();
         let is_padded = raw[1..].iter().all(|cell| cell.of(text).starts_with(b" "));
         raw[1..].iter_mut().for_each(|cell| cell.start += u32::from(is_padded && dialect.padded));
-        let mut cells = raw.clone();
-        rows.unquote(text, &mut cells);
+        let unquoted = |&cell| if dialect.family == Family::Csv { unescape(text, cell, dialect) } else { cell };
+        let cells: Vec<_> = raw.iter().map(unquoted).collect();
         let cells = cells
             .iter()
             .zip(raw)

@@ -1,7 +1,8 @@
 //! Finds the rows and cells of a chunk, a cache-sized block at a time.
 
 use memchr::memchr2;
-use pilaster_encoding::text::{Index, Span};
+use pilaster_encoding::simd::vectorized;
+use pilaster_encoding::text::{Index, Span, gather};
 use pilaster_scan::{Error, Result};
 
 use super::chunk::{Chunk, after_line_end};
@@ -41,16 +42,35 @@ pub struct Rows<'a> {
     /// Where the next block starts.
     pub next: usize,
     index: Index,
+    /// Where the index ends, and its field ends that lie in the row after the block.
+    scanned: usize,
+    unfinished: Vec<u32>,
     pub rows: Vec<Row>,
     /// The width of every row, if they have the same one and none was left out.
     uniform: Option<usize>,
+    /// The columns that may have a quoted cell in this block, in order. `None` stands for all.
+    quoted: Option<Vec<usize>>,
+    /// The column and the row's first field of each cell that has more than a pair of quotes to take off, in order.
+    escaped: Vec<(u32, u32)>,
 }
 
 impl<'a> Rows<'a> {
     /// The rows from `start`, in blocks that suit a table of `columns`.
     pub fn new(dialect: &'a Dialect, start: usize, columns: usize) -> Self {
         let (block_bytes, most_rows) = (BLOCK_BYTES.max(columns * 256), MOST_CELLS.div_ceil(columns.max(1)));
-        Self { dialect, block_bytes, most_rows, next: start, index: Index::default(), rows: Vec::new(), uniform: None }
+        Self {
+            dialect,
+            block_bytes,
+            most_rows,
+            next: start,
+            index: Index::default(),
+            scanned: start,
+            unfinished: Vec::new(),
+            rows: Vec::new(),
+            uniform: None,
+            quoted: None,
+            escaped: Vec::new(),
+        }
     }
 
     /// Moves to the next block, if there is one. After an error, the rows are those that could be made out.
@@ -61,7 +81,8 @@ impl<'a> Rows<'a> {
             return Ok(false);
         }
         loop {
-            self.index.scan(&chunk.text, start..end.min(start + size), &self.dialect.syntax(), false);
+            self.scanned = end.min(start + size);
+            self.index.scan(&chunk.text, start..self.scanned, &self.dialect.syntax(), false);
             if self.index.rows > self.most_rows && size == self.block_bytes {
                 size = self.most_rows;
                 continue;
@@ -79,13 +100,17 @@ impl<'a> Rows<'a> {
             self.uniform = None;
             open_csv::split_fields(chunk, self.dialect, &mut self.rows, &mut self.index.ends)?;
         }
+        if self.dialect.family == Family::Csv {
+            self.find_quoted(&chunk.text);
+            self.find_escaped();
+        }
         self.check_trailers(chunk).map(|()| true)
     }
 
     fn list_rows(&mut self, text: &[u8]) {
         let (ends, delimiter) = (&mut self.index.ends, self.dialect.delimiter());
         let ends_row = |end: &u32| text[*end as usize] != delimiter;
-        ends.truncate(ends.iter().rposition(ends_row).map_or(0, |last| last + 1));
+        self.unfinished = ends.split_off(ends.iter().rposition(ends_row).map_or(0, |last| last + 1));
         let width = ends.len() / self.index.rows;
         let (mut next, mut is_uniform) = (self.next as u32, width * self.index.rows == ends.len());
         self.rows.extend(ends.chunks_exact(width).enumerate().map(|(row, fields)| {
@@ -104,6 +129,43 @@ impl<'a> Rows<'a> {
             }
         }
         self.next = next as usize;
+    }
+
+    /// Quotes tend to keep to a few columns. If those of the last block account for all, the others need no look.
+    fn find_quoted(&mut self, text: &[u8]) {
+        let (Some(width), Some(quote), false) = (self.uniform, self.dialect.quote, self.dialect.padded) else {
+            return self.quoted = (self.index.quoted == 0).then(Vec::new);
+        };
+        if 2 * self.index.quoted > self.index.ends.len() {
+            return self.quoted = None;
+        }
+        let starts_quoted = |start: usize| usize::from(text.get(start) == Some(&quote));
+        let count = |column: usize| {
+            self.rows.iter().map(|&row| starts_quoted(self.field(row, column).start as usize)).sum::<usize>()
+        };
+        let unfinished = std::iter::once(self.next).chain(self.unfinished.iter().map(|&end| end as usize + 1));
+        let beyond: usize = unfinished.filter(|&start| start < self.scanned).map(starts_quoted).sum();
+        let known = self.quoted.iter().flatten().map(|&column| count(column)).sum::<usize>();
+        if known + beyond != self.index.quoted {
+            let earlier =
+                |column: &usize| self.quoted.as_ref().is_some_and(|quoted| quoted.binary_search(column).is_ok());
+            self.quoted = Some((0..width).filter(|column| earlier(column) || count(*column) > 0).collect());
+        } else if self.quoted.is_none() {
+            self.quoted = Some(Vec::new());
+        }
+    }
+
+    fn find_escaped(&mut self) {
+        let (ends, rows, mut row) = (&self.index.ends, &self.rows, 0);
+        self.escaped.clear();
+        for &mark in self.index.marks.iter().take_while(|&&mark| (mark as usize) < self.next) {
+            row += rows[row + 1..].iter().take_while(|next| next.start <= mark).count();
+            let Row { first, width, .. } = rows[row];
+            self.escaped
+                .push((ends[first as usize..][..width as usize].partition_point(|&end| end < mark) as u32, first));
+        }
+        self.escaped.sort_unstable();
+        self.escaped.dedup();
     }
 
     /// Text after a closing quote shows that the opening one was data, and may have swallowed rows.
@@ -167,48 +229,63 @@ impl<'a> Rows<'a> {
 
     /// The cells of one column. CSV has its NULLs marked and its quotes taken off.
     pub fn column(&self, column: usize, text: &mut Vec<u8>, cells: &mut Vec<Span>) {
+        let null = self.dialect.null.as_deref().filter(|_| self.dialect.family != Family::Hive);
         cells.clear();
         match self.uniform {
-            Some(width) if (1..width).contains(&column) => {
-                let rows = self.index.ends.chunks_exact(width);
-                cells.extend(rows.map(|ends| Span { start: ends[column - 1] + 1, end: ends[column] }));
+            Some(width) if (1..width).contains(&column) => gather(&self.index.ends, width, column, cells),
+            Some(_) if column == 0 => {
+                cells.extend(
+                    self.rows.iter().map(|row| Span { start: row.start, end: self.index.ends[row.first as usize] }),
+                );
             }
             _ => cells.extend(self.rows.iter().map(|&row| self.field(row, column))),
         }
         if self.dialect.padded && column > 0 {
             cells.iter_mut().filter(|cell| cell.of(text).starts_with(b" ")).for_each(|cell| cell.start += 1);
         }
-        if let (Family::Csv | Family::OpenCsv, Some(null)) = (self.dialect.family, &self.dialect.null) {
-            mark_nulls(text, cells, null);
+        null.inspect(|null| mark_nulls(text, cells, null));
+        if self.dialect.family == Family::Csv {
+            self.unquote(column, text, cells);
         }
-        self.unquote(text, cells);
     }
 
-    pub fn unquote(&self, text: &mut Vec<u8>, cells: &mut [Span]) {
-        match self.dialect.quote {
-            _ if self.dialect.family != Family::Csv || !self.index.has_quotes => {}
-            Some(quote) if !self.index.has_escapes => {
-                for cell in cells {
-                    let quoted = u32::from(text.get(cell.start as usize) == Some(&quote));
-                    *cell = Span { start: cell.start + quoted, end: cell.end - quoted };
-                }
-            }
-            _ => cells.iter_mut().for_each(|cell| *cell = unescape(text, *cell, self.dialect)),
+    fn unquote(&self, column: usize, text: &mut Vec<u8>, cells: &mut [Span]) {
+        let escaped = &self.escaped[self.escaped.partition_point(|&(held, _)| (held as usize) < column)..];
+        let (mut row, mut rewritten) = (0, Vec::new());
+        for &(_, first) in escaped.iter().take_while(|&&(held, _)| held as usize == column) {
+            row += self.rows[row..].iter().take_while(|row| row.first < first).count();
+            rewritten.push((row, unescape(text, cells[row], self.dialect)));
         }
+        let may_be_quoted = self.quoted.as_ref().is_none_or(|quoted| quoted.binary_search(&column).is_ok());
+        if let Some(quote) = self.dialect.quote.filter(|_| may_be_quoted) {
+            let text = text.as_slice();
+            for cell in &mut *cells {
+                let quoted = u32::from(text.get(cell.start as usize) == Some(&quote));
+                *cell = Span { start: cell.start + quoted, end: cell.end - quoted };
+            }
+        }
+        rewritten.into_iter().for_each(|(row, cell)| cells[row] = cell);
     }
 }
 
 pub fn mark_nulls(text: &[u8], cells: &mut [Span], null: &[u8]) {
     let Some(first) = null.first() else {
-        return cells.iter_mut().for_each(|cell| *cell = if cell.is_empty() { Span::NULL } else { *cell });
+        let mark = |cell: &mut Span| *cell = std::hint::select_unpredictable(cell.is_empty(), Span::NULL, *cell);
+        return vectorized(
+            #[inline(always)]
+            || {
+                if cells.iter().fold(false, |any, cell| any | cell.is_empty()) {
+                    cells.iter_mut().for_each(mark)
+                }
+            },
+        );
     };
     let is_null = |cell: &&mut Span| text.get(cell.start as usize) == Some(first) && cell.of(text) == null;
     cells.iter_mut().filter(is_null).for_each(|cell| *cell = Span::NULL);
 }
 
 /// A CSV cell without its quotes and escapes. If it has any inside, that is a copy at the end of `text`.
-#[inline]
-fn unescape(text: &mut Vec<u8>, cell: Span, dialect: &Dialect) -> Span {
+pub fn unescape(text: &mut Vec<u8>, cell: Span, dialect: &Dialect) -> Span {
     let quote = dialect.quote.filter(|quote| cell.of(text).first() == Some(quote));
     let Some(either) = quote.or(dialect.escape).filter(|_| !cell.is_null()) else { return cell };
     let mut rest = cell.range();

@@ -1,7 +1,6 @@
 //! Quotes or escapes the cells that would otherwise not read back, and refuses those that cannot be saved.
 
-use pilaster_encoding::simd::vectorized;
-use pilaster_encoding::text::Span;
+use pilaster_encoding::text::{Span, find_any};
 use pilaster_scan::Result;
 
 use super::leaf::Kind;
@@ -17,7 +16,7 @@ pub struct Guard {
     /// The bytes that a bare cell cannot hold. Some may be repeated.
     special: [u8; 5],
     /// A number, date or word could hold a special byte or spell the NULL marker.
-    checks_all_kinds: bool,
+    pub checks_all_kinds: bool,
     guards_formulas: bool,
     /// Readers trim names that are not quoted.
     is_header: bool,
@@ -48,7 +47,7 @@ impl Guard {
         Self { is_header: true, ..self.clone() }
     }
 
-    /// Protects `cells`, which fill `text` from `start` in order. An error's row counts within them.
+    /// Protects `cells`, which lie in `text` from `start`, in order if their kind is checked. An error's row counts within them.
     pub fn protect(&self, text: &mut Vec<u8>, start: usize, cells: &mut [Span], kind: Kind) -> Result<()> {
         let is_free_form = matches!(kind, Kind::Text | Kind::Binary | Kind::Nested);
         match self.dialect.family {
@@ -58,9 +57,9 @@ impl Guard {
             _ => {}
         }
         let (end, null) = (text.len(), self.dialect.null.as_deref().unwrap_or_default());
-        let guards_formulas = self.guards_formulas && matches!(kind, Kind::Text | Kind::Binary | Kind::Nested);
+        let guards_formulas = self.guards_formulas && is_free_form;
         let looks_at_each = self.dialect.family == Family::OpenCsv || guards_formulas || self.is_header;
-        let mut next_special = self.find_special(&text[..end], start);
+        let mut next_special = find_any(&text[..end], start, self.special);
         if next_special == end && !looks_at_each && !has_short_cell(cells, null.len()) {
             return Ok(());
         }
@@ -69,30 +68,19 @@ impl Guard {
                 self.check_null(is_free_form).map_err(|error| error.at_row(row as u64))?;
                 continue;
             }
+            // What lies under a NULL is not written.
+            if next_special < cell.start as usize {
+                next_special = find_any(&text[..end], cell.start as usize, self.special);
+            }
             let has_special = next_special < cell.end as usize;
             if has_special {
-                next_special = self.find_special(&text[..end], cell.end as usize);
+                next_special = find_any(&text[..end], cell.end as usize, self.special);
             }
             if has_special || looks_at_each || cell.is_empty() || cell.len() == null.len() && cell.of(text) == null {
                 *cell = self.rewrite(text, *cell, has_special, guards_formulas).map_err(|e| e.at_row(row as u64))?;
             }
         }
         Ok(())
-    }
-
-    /// The position of the next special byte, or else the length.
-    fn find_special(&self, text: &[u8], from: usize) -> usize {
-        let special = self.special;
-        vectorized(
-            #[inline(always)]
-            move || {
-                let is_special = |byte: &u8| special.iter().fold(false, |any, held| any | (held == byte));
-                let is_clean =
-                    |group: &&[u8; 32]| group.iter().fold(0, |any, byte| any | u8::from(is_special(byte))) == 0;
-                let clean = from + 32 * text[from..].as_chunks().0.iter().take_while(is_clean).count();
-                clean + text[clean..].iter().take_while(|byte| !is_special(byte)).count()
-            },
-        )
     }
 
     fn check_null(&self, is_free_form: bool) -> Result<()> {

@@ -7,15 +7,17 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrowPrimitiveType};
 use arrow_buffer::NullBuffer;
+use arrow_buffer::bit_chunk_iterator::BitChunks;
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use pilaster_encoding::text::{Span, append_cells};
+use pilaster_encoding::text::{Point, Span};
 use pilaster_scan::calendar::NANOS_PER_SECOND;
 use pilaster_scan::layout::{ByteValues, DecimalValues, FlatBytes, TimestampValues, nanos_per_tick, not_a_layout};
 use pilaster_scan::types::TextLimit;
 use pilaster_scan::{Error, Result, spell};
 
+use super::bulk::{Block, padded_dictionary};
 use super::java_float;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,71 +45,23 @@ pub enum Kind {
     Nested,
 }
 
+type One<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
+type Many<'a> = Box<dyn Fn(Range<usize>, &mut Block) + 'a>;
+
 pub struct Leaf<'a> {
     pub kind: Kind,
-    speller: Box<dyn Speller + 'a>,
-}
-
-trait Speller {
-    fn write(&self, row: usize, out: &mut Vec<u8>);
-
-    fn write_all(&self, rows: Range<usize>, nulls: Option<&NullBuffer>, out: &mut Vec<u8>, cells: &mut Vec<Span>);
-}
-
-impl<F: Fn(usize, &mut Vec<u8>)> Speller for F {
-    fn write(&self, row: usize, out: &mut Vec<u8>) {
-        self(row, out);
-    }
-
-    fn write_all(&self, rows: Range<usize>, nulls: Option<&NullBuffer>, out: &mut Vec<u8>, cells: &mut Vec<Span>) {
-        cells.extend(rows.map(|row| {
-            if nulls.is_some_and(|nulls| nulls.is_null(row)) {
-                return Span::NULL;
-            }
-            let start = out.len();
-            self(row, out);
-            Span::new(start, out.len())
-        }));
-    }
-}
-
-/// Strings that are written as they are.
-struct Verbatim<'a>(ByteValues<'a>);
-
-impl Speller for Verbatim<'_> {
-    fn write(&self, row: usize, out: &mut Vec<u8>) {
-        out.extend_from_slice(self.0.get(row));
-    }
-
-    fn write_all(&self, rows: Range<usize>, nulls: Option<&NullBuffer>, out: &mut Vec<u8>, cells: &mut Vec<Span>) {
-        let FlatBytes::Offsets { offsets, data } = self.0.flat else {
-            return (|row, out: &mut Vec<u8>| self.write(row, out)).write_all(rows, nulls, out, cells);
-        };
-        if let (None, None) = (self.0.keys, nulls) {
-            let offsets = &offsets[rows.start..=rows.end];
-            let moved = |offset: i32| (offset - offsets[0]) as usize + out.len();
-            cells.extend(offsets.iter().zip(&offsets[1..]).map(|(&start, &end)| Span::new(moved(start), moved(end))));
-            return out.extend_from_slice(&data[offsets[0] as usize..offsets[rows.len()] as usize]);
-        }
-        let first = cells.len();
-        cells.extend(rows.map(|row| {
-            if nulls.is_some_and(|nulls| nulls.is_null(row)) {
-                return Span::NULL;
-            }
-            let entry = self.0.keys.map_or(row, |keys| keys[row] as usize);
-            Span::new(offsets[entry] as usize, offsets[entry + 1] as usize)
-        }));
-        let mut ends = Vec::with_capacity(cells.len() - first);
-        append_cells(data, &cells[first..], out, &mut ends);
-        for (cell, end) in cells[first..].iter_mut().zip(ends).filter(|(cell, _)| !cell.is_null()) {
-            *cell = Span { start: (end as u32).wrapping_sub(cell.len() as u32), end: end as u32 };
-        }
-    }
+    one: One<'a>,
+    /// It also sees the rows that are NULL.
+    many: Option<Many<'a>>,
 }
 
 impl<'a> Leaf<'a> {
-    fn with(kind: Kind, speller: impl Fn(usize, &mut Vec<u8>) + 'a) -> Self {
-        Self { kind, speller: Box::new(speller) }
+    fn with(kind: Kind, one: impl Fn(usize, &mut Vec<u8>) + 'a) -> Self {
+        Self { kind, one: Box::new(one), many: None }
+    }
+
+    fn or_many(self, many: impl Fn(Range<usize>, &mut Block) + 'a) -> Self {
+        Self { many: Some(Box::new(many)), ..self }
     }
 
     fn primitive<T: ArrowPrimitiveType>(
@@ -115,13 +69,14 @@ impl<'a> Leaf<'a> {
         kind: Kind,
         write: impl Fn(T::Native, &mut Vec<u8>) + 'a,
     ) -> Result<Self> {
-        let values: &[T::Native] =
-            array.as_primitive_opt::<T>().ok_or_else(|| not_a_layout(array, "a column"))?.values();
+        let values = values_of::<T>(array)?;
         Ok(Self::with(kind, move |row, out| write(values[row], out)))
     }
 
     fn integer<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &'a dyn Array) -> Result<Self> {
-        Self::primitive::<T>(array, Kind::Bare, |value, out| spell::integer(value.into(), out))
+        let (values, point) = (values_of::<T>(array)?, Point { places: 0, trims: false });
+        let one = Self::with(Kind::Bare, |row, out| spell::integer(values[row].into(), out));
+        Ok(one.or_many(move |rows, block| block.numbers(values[rows].iter().map(|&value| value.into()), point)))
     }
 
     pub fn new(array: &'a dyn Array, field: &Field, style: Style) -> Result<Self> {
@@ -130,11 +85,10 @@ impl<'a> Leaf<'a> {
             Null => Ok(Self::with(Kind::Bare, |_, _| ())),
             Boolean => {
                 let values = array.as_boolean_opt().ok_or_else(|| not_a_layout(array, "booleans"))?.values();
-                Ok(Self::with(Kind::Bare, |row, out| {
-                    let value = usize::from(values.value(row));
-                    out.extend_from_slice([b"false", b"true "][value]);
-                    out.truncate(out.len() - value);
-                }))
+                let one = Self::with(Kind::Bare, |row, out| {
+                    out.extend_from_slice(if values.value(row) { b"true" } else { b"false" })
+                });
+                Ok(one.or_many(|rows, block| block.booleans(rows.map(|row| values.value(row)))))
             }
             Int8 => Self::integer::<Int8Type>(array),
             Int16 => Self::integer::<Int16Type>(array),
@@ -145,38 +99,75 @@ impl<'a> Leaf<'a> {
             UInt32 => Self::integer::<UInt32Type>(array),
             UInt64 => Self::primitive::<UInt64Type>(array, Kind::Bare, spell::unsigned),
             Float16 => Self::primitive::<Float16Type>(array, Kind::Float, move |v, out| float(v.to_f32(), style, out)),
-            Float32 => Self::primitive::<Float32Type>(array, Kind::Float, move |value, out| float(value, style, out)),
-            Float64 => Self::primitive::<Float64Type>(array, Kind::Float, move |value, out| float(value, style, out)),
-            &Decimal128(_, scale) => Self::decimal(DecimalValues::of(array)?, scale),
+            Float32 => {
+                let values = values_of::<Float32Type>(array)?;
+                let one = Self::with(Kind::Float, move |row, out| float(values[row], style, out));
+                Ok(one.or_many(|rows, block| block.floats(&values[rows], 3, 1e3, |double| double as f32)))
+            }
+            Float64 => {
+                let values = values_of::<Float64Type>(array)?;
+                let one = Self::with(Kind::Float, move |row, out| float(values[row], style, out));
+                Ok(one.or_many(|rows, block| block.floats(&values[rows], Point::MOST_PLACES, 1e7, |double| double)))
+            }
+            &Decimal128(_, scale) => Ok(Self::decimal(DecimalValues::of(array)?, scale)),
             &Decimal256(_, scale) => Self::primitive::<Decimal256Type>(array, Kind::Decimal, move |value, out| {
                 out.extend_from_slice(Decimal256Type::format_decimal(value, u8::MAX, scale).as_bytes());
             }),
-            Utf8 => Self::string(ByteValues::of(array)?, TextLimit::of(field).filter(|_| style != Style::Plain)),
+            Utf8 => Self::string(array, TextLimit::of(field).filter(|_| style != Style::Plain)),
             Binary => ByteValues::of(array).map(|values| Self::binary(move |row| values.get(row), style)),
             FixedSizeBinary(_) => {
                 let values = array.as_fixed_size_binary_opt().ok_or_else(|| not_a_layout(array, "fixed binary"))?;
                 Ok(Self::binary(|row| values.value(row), style))
             }
-            Date32 => Self::primitive::<Date32Type>(array, Kind::Temporal, |days, out| spell::date(days.into(), out)),
+            Date32 => {
+                let days = values_of::<Date32Type>(array)?;
+                let one = Self::with(Kind::Temporal, |row, out| spell::date(days[row].into(), out));
+                Ok(one.or_many(|rows, block| block.dates(&days[rows])))
+            }
             Timestamp(_, zone) => Ok(Self::timestamp(TimestampValues::of(array)?, zone.is_some(), style)),
             other => Self::time_or_interval(array, other),
         }
     }
 
-    fn decimal(values: DecimalValues<'a>, scale: i8) -> Result<Self> {
-        Ok(match u8::try_from(scale) {
-            Ok(scale) => Self::with(Kind::Decimal, move |row, out| spell::decimal(values.get(row), scale, out)),
-            Err(_) => Self::with(Kind::Bare, move |row, out| {
+    fn decimal(values: DecimalValues<'a>, scale: i8) -> Self {
+        let Ok(places) = u8::try_from(scale) else {
+            return Self::with(Kind::Bare, move |row, out| {
                 spell::decimal(values.get(row), 0, out);
                 out.extend((scale..0).filter(|_| values.get(row) != 0).map(|_| b'0'));
-            }),
+            });
+        };
+        let point = Point { places: places.into(), trims: false };
+        let one = Self::with(Kind::Decimal, move |row, out| spell::decimal(values.get(row), places, out));
+        one.or_many(move |rows, block| match values {
+            DecimalValues::Narrow(values) => block.numbers(values[rows].iter().copied(), point),
+            DecimalValues::Wide(values) => {
+                block.numbers(values[rows].iter().map(|&value| value.try_into().unwrap_or(i64::MAX)), point);
+            }
         })
     }
 
-    fn string(values: ByteValues<'a>, limit: Option<TextLimit>) -> Result<Self> {
-        let Some(TextLimit::Char(length)) = limit else {
-            return Ok(Self { kind: Kind::Text, speller: Box::new(Verbatim(values)) });
-        };
+    fn verbatim(array: &'a dyn Array, values: ByteValues<'a>) -> Self {
+        let one = Self::with(Kind::Text, move |row, out| out.extend_from_slice(values.get(row)));
+        let entries = array.as_any_dictionary_opt().map_or(0, |dictionary| dictionary.values().len());
+        // The key of a NULL may be anything.
+        match (values.keys, padded_dictionary(values, entries), values.flat) {
+            (Some(keys), Some((data, cells)), _) => one.or_many(move |rows, block| {
+                block.copies(&data, keys[rows].iter().map(|&key| cells.get(key as usize).copied().unwrap_or_default()));
+            }),
+            (Some(keys), None, FlatBytes::Offsets { offsets, data }) => one.or_many(move |rows, block| {
+                let entry = |key: usize| Some(Span::new(*offsets.get(key)? as usize, *offsets.get(key + 1)? as usize));
+                block.copies(data, keys[rows].iter().map(|&key| entry(key as u32 as usize).unwrap_or_default()));
+            }),
+            (None, _, FlatBytes::Offsets { offsets, data }) => {
+                one.or_many(move |rows, block| block.run(data, &offsets[rows.start..=rows.end]))
+            }
+            _ => one,
+        }
+    }
+
+    fn string(array: &'a dyn Array, limit: Option<TextLimit>) -> Result<Self> {
+        let values = ByteValues::of(array)?;
+        let Some(TextLimit::Char(length)) = limit else { return Ok(Self::verbatim(array, values)) };
         Ok(Self::with(Kind::Text, move |row, out| {
             let characters = values.get(row).iter().filter(|&&byte| byte as i8 >= -0x40).count();
             out.extend_from_slice(values.get(row));
@@ -192,14 +183,17 @@ impl<'a> Leaf<'a> {
     }
 
     fn timestamp(values: TimestampValues<'a>, is_instant: bool, style: Style) -> Self {
-        let zone = is_instant.then_some(if style == Style::Plain { "Z" } else { " UTC" });
-        Self::with(Kind::Temporal, move |row, out| {
+        let zone: &[u8] = match (is_instant, style) {
+            (false, _) => b"",
+            (true, Style::Plain) => b"Z",
+            (true, _) => b" UTC",
+        };
+        let one = Self::with(Kind::Temporal, move |row, out| {
             let (seconds, nanos) = values.get(row);
             spell::timestamp(seconds, nanos, out);
-            if let Some(zone) = zone {
-                out.extend_from_slice(zone.as_bytes());
-            }
-        })
+            out.extend_from_slice(zone);
+        });
+        one.or_many(move |rows, block| block.timestamps(rows.map(|row| values.get(row)), zone))
     }
 
     fn time_or_interval(array: &'a dyn Array, data_type: &DataType) -> Result<Self> {
@@ -243,13 +237,38 @@ impl<'a> Leaf<'a> {
     }
 
     pub fn write(&self, row: usize, out: &mut Vec<u8>) {
-        self.speller.write(row, out);
+        (self.one)(row, out);
     }
 
-    /// Appends the values end to end, and to `cells` where each lies.
-    pub fn write_all(&self, rows: Range<usize>, nulls: Option<&NullBuffer>, out: &mut Vec<u8>, cells: &mut Vec<Span>) {
-        self.speller.write_all(rows, nulls, out, cells);
+    /// Adds a cell for each row. Their text is in row order if it is [`Kind::Text`] or `in_order` is asked for.
+    pub fn write_all(&self, rows: Range<usize>, nulls: Option<&NullBuffer>, in_order: bool, block: &mut Block) {
+        let first = block.cells.len();
+        block.misses.clear();
+        match self.many.as_ref().filter(|_| !in_order || self.kind == Kind::Text) {
+            Some(many) => many(rows.clone(), block),
+            None => block.miss_all(rows.len()),
+        }
+        let is_valid = |at: &usize| nulls.is_none_or(|nulls| nulls.is_valid(rows.start + at));
+        for at in block.misses.iter().copied().filter(is_valid) {
+            let start = block.text.len();
+            self.write(rows.start + at, &mut block.text);
+            block.cells[first + at] = Span::new(start, block.text.len());
+        }
+        if let Some(nulls) = nulls {
+            let words = BitChunks::new(nulls.validity(), nulls.offset() + rows.start, rows.len());
+            for (cells, valid) in block.cells[first..].chunks_mut(64).zip(words.iter_padded()) {
+                let mut absent = !valid & u64::MAX >> (64 - cells.len());
+                while absent != 0 {
+                    cells[absent.trailing_zeros() as usize] = Span::NULL;
+                    absent &= absent - 1;
+                }
+            }
+        }
     }
+}
+
+fn values_of<T: ArrowPrimitiveType>(array: &dyn Array) -> Result<&[T::Native]> {
+    Ok(array.as_primitive_opt::<T>().ok_or_else(|| not_a_layout(array, "a column"))?.values())
 }
 
 #[inline(always)]

@@ -11,6 +11,7 @@ use pilaster_encoding::text::{Span, join_rows};
 use pilaster_scan::{Error, Result};
 
 use super::Charset;
+use super::bulk::Block;
 use super::guard::Guard;
 use super::leaf::{Kind, Style};
 use super::nested::Value;
@@ -27,13 +28,6 @@ pub struct LineWriter {
     style: Style,
     decimal_comma: bool,
     encoding: Charset,
-}
-
-/// The spelled cells of some rows, one column after another.
-#[derive(Default)]
-struct Block {
-    text: Vec<u8>,
-    cells: Vec<Span>,
 }
 
 impl LineWriter {
@@ -70,6 +64,7 @@ impl LineWriter {
         };
         let values: Vec<Value> = fields.iter().zip(columns).map(value).collect::<Result<_>>()?;
         let (mut block, step) = (Block::default(), (BLOCK_CELLS / fields.len().max(1)).max(32));
+        let has_nulls = values.iter().any(|value| value.nulls().is_some() || value.leaf().is_none());
         for first in (0..rows).step_by(step) {
             let rows = first..rows.min(first + step);
             block.text.clear();
@@ -77,7 +72,7 @@ impl LineWriter {
             for (value, field) in values.iter().zip(fields) {
                 self.spell(value, rows.clone(), &mut block).map_err(|error| error.in_column(field.name()))?;
             }
-            self.join(&mut block, fields, rows, out)?;
+            self.join(&mut block, fields, rows, has_nulls, out)?;
         }
         Ok(())
     }
@@ -86,7 +81,7 @@ impl LineWriter {
         let (start, first_cell, first_row) = (block.text.len(), block.cells.len(), rows.start as u64);
         let kind = match value.leaf() {
             Some(leaf) => {
-                leaf.write_all(rows, value.nulls(), &mut block.text, &mut block.cells);
+                leaf.write_all(rows, value.nulls(), self.guard.checks_all_kinds, block);
                 leaf.kind
             }
             None => {
@@ -122,11 +117,25 @@ impl LineWriter {
         Ok(())
     }
 
-    fn join(&self, block: &mut Block, fields: &Fields, rows: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
+    fn join(
+        &self,
+        block: &mut Block,
+        fields: &Fields,
+        rows: Range<usize>,
+        has_nulls: bool,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         let start = block.text.len();
         block.text.extend_from_slice(self.dialect.null.as_deref().unwrap_or_default());
         let null = Span::new(start, block.text.len());
-        block.cells.iter_mut().for_each(|cell| *cell = if cell.is_null() { null } else { *cell });
+        // The cells are copied as whole vectors where there is room after them.
+        block.text.resize(block.text.len() + 32, 0);
+        if has_nulls {
+            block
+                .cells
+                .iter_mut()
+                .for_each(|cell| *cell = std::hint::select_unpredictable(cell.is_null(), null, *cell));
+        }
         let Some(encoding) = self.encoding else {
             join_rows(&block.text, &block.cells, rows.len(), self.dialect.delimiter(), out);
             return Ok(());

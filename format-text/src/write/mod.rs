@@ -1,5 +1,6 @@
 //! Writes every kind of text. Parts are spelled and compressed in parallel.
 
+mod bulk;
 mod guard;
 mod java_float;
 mod leaf;

@@ -28,20 +28,38 @@ pub trait Parser {
     fn array(&self, values: Vec<Self::Value>, nulls: Option<NullBuffer>, field: &Field) -> Result<ArrayRef>;
 }
 
-/// Appends what `convert` makes of each item. Those that it does not vouch for are added to `misses`.
+/// Appends what `parse` makes of each cell. Those that it gives up on are added to `misses`.
 #[inline(always)]
-pub fn convert_all<I: Iterator + Clone, T>(
+pub fn parse_all<T: Copy + Default>(
+    cells: &[Span],
+    parse: impl Fn(Span) -> Option<T>,
+    misses: &mut Vec<u32>,
+    out: &mut Vec<T>,
+) {
+    let first = out.len();
+    out.resize(first + cells.len(), T::default());
+    for (position, (slot, &cell)) in out[first..].iter_mut().zip(cells).enumerate() {
+        match parse(cell) {
+            Some(value) => *slot = value,
+            None => misses.push(position as u32),
+        }
+    }
+}
+
+/// [`parse_all`] with no branch, for a cheap `convert` that nearly always vouches for its value.
+#[inline(always)]
+pub fn convert_all<I: ExactSizeIterator + Clone, T: Copy + Default>(
     items: I,
     convert: impl Fn(I::Item) -> (T, bool),
     misses: &mut Vec<u32>,
     out: &mut Vec<T>,
 ) {
-    let mut all_fit = true;
-    out.extend(items.clone().map(|item| {
+    let (first, mut all_fit) = (out.len(), true);
+    out.resize(first + items.len(), T::default());
+    for (slot, item) in out[first..].iter_mut().zip(items.clone()) {
         let (value, fits) = convert(item);
-        all_fit &= fits;
-        value
-    }));
+        (*slot, all_fit) = (value, all_fit & fits);
+    }
     if !all_fit {
         misses.extend((0..).zip(items).filter_map(|(position, item)| (!convert(item).1).then_some(position)));
     }

@@ -8,15 +8,15 @@ use arrow_array::{ArrayRef, BooleanArray, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, Field, TimeUnit};
 use pilaster_encoding::simd::vectorized;
-use pilaster_encoding::text::{NumberForm, Span};
+use pilaster_encoding::text::{NumberForm, Numbers, Span};
 use pilaster_scan::calendar::NANOS_PER_SECOND;
 use pilaster_scan::hive_type::type_text;
 use pilaster_scan::layout::{NARROW_DECIMAL_DIGITS, nanos_per_tick, ticks_array, timestamp_array};
 use pilaster_scan::{Error, Result};
 
-use super::scalar::{self, Parser, convert_all};
+use super::scalar::{self, Parser, convert_all, parse_all};
 use super::{Column, Rules, Scratch};
-use crate::value::number::{self, EXACT_IN_DOUBLE, POWERS_OF_TEN};
+use crate::value::number::{self, POWERS_OF_TEN};
 use crate::value::time::{Moment, QuickCalendar, nanos_of};
 use crate::value::{Cause, Parsed, Spelling, exactly};
 
@@ -144,15 +144,25 @@ impl<T: ArrowPrimitiveType<Native: Narrowed>> Parser for Floats<T> {
         out: &mut Vec<T::Native>,
     ) {
         parse_numbers(text, cells, spelling, Some(spelling.point()), scratch);
-        // The quotient of two exact doubles is rounded correctly. The sign is put back for the sake of `-0.0`.
-        let convert = |((&digits, &places), cell): ((&i64, &u8), &Span)| {
-            let sign = u64::from(text.get(cell.start as usize) == Some(&b'-')) << 63;
-            let quotient = digits as f64 / POWERS_OF_TEN[usize::from(places % 16)];
-            let (value, fits) = T::Native::narrowed(f64::from_bits(quotient.to_bits() | sign));
-            (value, fits & (digits.unsigned_abs() <= EXACT_IN_DOUBLE))
+        // Adding a number's bits to those of this double converts it, in a way that vectorises.
+        const OFFSET: f64 = 1.5 * (1_u64 << 52) as f64;
+        // The quotient of two exact doubles is rounded correctly.
+        let convert = |(&digits, &places): (&i64, &u8)| {
+            let exact = f64::from_bits(OFFSET.to_bits().wrapping_add_signed(digits)) - OFFSET;
+            let (value, fits) = T::Native::narrowed(exact / POWERS_OF_TEN[usize::from(places % 16)]);
+            (value, fits & (digits.unsigned_abs() < 1 << 51))
         };
-        let numbers = scratch.numbers.digits.iter().zip(&scratch.numbers.places).zip(cells);
-        convert_all(numbers, convert, &mut scratch.misses, out);
+        vectorized(
+            #[inline(always)]
+            || {
+                convert_all(
+                    scratch.numbers.digits.iter().zip(&scratch.numbers.places),
+                    convert,
+                    &mut scratch.misses,
+                    out,
+                )
+            },
+        );
     }
 
     fn parse(&self, cell: &[u8], spelling: &Spelling) -> Parsed<T::Native> {
@@ -196,11 +206,21 @@ impl<T: DecimalType<Native: TryFrom<i128> + From<i64>>> Parser for Decimals<T> {
     ) {
         use arrow_array::ArrowNativeTypeOp;
         parse_numbers(text, cells, spelling, Some(spelling.point()), scratch);
-        let convert = |(&digits, &places): (&i64, &u8)| {
-            let (factor, limit) = self.scaling[usize::from(places % 16)];
+        let Scratch { numbers: Numbers { digits, places }, misses } = scratch;
+        let scaled = |digits: i64, (factor, limit): (T::Native, u64)| {
             (T::Native::from(digits).mul_wrapping(factor), digits.unsigned_abs() < limit)
         };
-        convert_all(scratch.numbers.digits.iter().zip(&scratch.numbers.places), convert, &mut scratch.misses, out);
+        let scaling = |places: u8| self.scaling[usize::from(places % 16)];
+        let usual = places.first().copied().unwrap_or(0);
+        if places.iter().fold(true, |same, &places| same & (places == usual)) {
+            let scaling = scaling(usual);
+            vectorized(
+                #[inline(always)]
+                || convert_all(digits.iter(), |&digits| scaled(digits, scaling), misses, out),
+            );
+        } else {
+            convert_all(digits.iter().zip(&*places), |(&digits, &places)| scaled(digits, scaling(places)), misses, out);
+        }
     }
 
     fn parse(&self, cell: &[u8], spelling: &Spelling) -> Parsed<T::Native> {
@@ -223,9 +243,8 @@ impl Parser for Dates {
 
     fn parse_usual(&self, text: &[u8], cells: &[Span], _: &Spelling, scratch: &mut Scratch, out: &mut Vec<i32>) {
         let calendar = QuickCalendar::get();
-        let days = |cell: &Span| calendar.days(cell.window(text).filter(|_| cell.len() == 10)?);
-        let convert = |cell| days(cell).map_or((0, false), |days| (days, true));
-        convert_all(cells.iter(), convert, &mut scratch.misses, out);
+        let days = |cell: Span| calendar.days(cell.window(text).filter(|_| cell.len() == 10)?);
+        parse_all(cells, days, &mut scratch.misses, out);
     }
 
     fn parse(&self, cell: &[u8], spelling: &Spelling) -> Parsed<i32> {
@@ -260,7 +279,7 @@ impl Parser for Timestamps {
         out: &mut Vec<(i64, i64)>,
     ) {
         let (calendar, most_digits) = (QuickCalendar::get(), pilaster_scan::hive_type::fraction_digits(self.unit));
-        let parts = |cell: &Span| {
+        let parts = |cell: Span| {
             let (start, rest) = cell.of(text).split_first_chunk()?;
             let (fraction, is_zoned) = rest.strip_suffix(b"Z").map_or((rest, false), |fraction| (fraction, true));
             let nanos = match fraction {
@@ -273,8 +292,7 @@ impl Parser for Timestamps {
             };
             Some((calendar.seconds(start)?, nanos.into()))
         };
-        let convert = |cell| parts(cell).map_or(((0, 0), false), |parts| (parts, true));
-        convert_all(cells.iter(), convert, &mut scratch.misses, out);
+        parse_all(cells, parts, &mut scratch.misses, out);
     }
 
     fn parse(&self, cell: &[u8], spelling: &Spelling) -> Parsed<(i64, i64)> {
