@@ -77,12 +77,16 @@ impl Framing {
         Ok(plain.into())
     }
 
-    /// The stored form of a stream, a chunk at a time. Chunks are compressed in parallel.
-    pub fn compress(&self, level: i32, plain: Vec<u8>) -> Result<Vec<Vec<u8>>> {
+    /// The stored form of a stream, a chunk at a time. `compress` appends one block, and is called in parallel.
+    pub fn compress(
+        &self,
+        plain: Vec<u8>,
+        compress: impl Fn(Codec, &[u8], &mut Vec<u8>) -> pilaster_encoding::Result<()> + Sync,
+    ) -> Result<Vec<Vec<u8>>> {
         let Some(codec) = self.codec else { return Ok(vec![plain]) };
         let compress_chunk = |block: &[u8]| {
             let mut chunk = vec![0; HEADER_BYTES];
-            codec.compress(level, block, &mut chunk)?;
+            compress(codec, block, &mut chunk)?;
             // A gain this small is not worth every reader's time.
             let is_original = chunk.len() - HEADER_BYTES >= block.len() - block.len() / 128;
             if is_original {

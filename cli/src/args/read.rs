@@ -12,7 +12,7 @@ use pilaster::{
 };
 
 use super::text::TextArgs;
-use crate::{note, units};
+use crate::{note, units, warn};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
@@ -52,7 +52,7 @@ impl ReadArgs {
 
     /// Prints warnings, and the figures if they were asked for.
     pub fn report(&self, dataset: &Dataset, rows: u64, warnings: &[String], started: Instant) {
-        warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+        warn(warnings);
         if self.stats {
             let of_size = dataset.size().map(|size| format!(" of {size}")).unwrap_or_default();
             let time = units::duration(started.elapsed());

@@ -12,6 +12,7 @@ pub fn run(args: &InspectArgs) -> Result<()> {
     let levels = [(args.indexes, Detail::Indexes), (args.streams, Detail::Pieces), (args.stripes, Detail::Parts)];
     let detail = levels.into_iter().find(|(asked, _)| *asked).map_or(Detail::Summary, |(_, detail)| detail);
     let (dataset, _) = args.read.open(&[&args.input], None)?;
+    crate::warn(&dataset.warnings());
     let files: Vec<(&str, Inspection)> = dataset.inspect(detail).collect::<Result<_>>()?;
     if args.json {
         return terminal::print(&as_json(&files));

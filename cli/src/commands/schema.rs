@@ -5,6 +5,7 @@ use crate::terminal::{self, escaped};
 
 pub fn run(args: &SchemaArgs) -> Result<()> {
     let (dataset, _) = args.read.open(&[&args.input], None)?;
+    crate::warn(&dataset.warnings());
     if args.ddl {
         return terminal::print(&dataset.hive_ddl()?);
     }

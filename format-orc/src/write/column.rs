@@ -52,8 +52,7 @@ pub fn extend_valid<S, T>(out: &mut Vec<T>, array: &dyn Array, values: &[S], val
 /// What the columns of one stripe share.
 pub(super) struct Context<'a> {
     pub settings: &'a Settings,
-    /// The offset of the stripe's zone from UTC, in seconds.
-    pub zone_offset: i64,
+    pub zone: timestamp::StripeZone,
     /// Set when a timestamp cannot be stored in that zone.
     pub needs_other_zone: AtomicBool,
 }

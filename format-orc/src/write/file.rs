@@ -24,6 +24,7 @@ pub struct StripeAppender {
     /// An encoded `Metadata`. Messages of one stripe each add up to the message of all.
     stripe_statistics: Vec<u8>,
     file_statistics: Vec<Statistics>,
+    is_in_utc: bool,
 }
 
 impl StripeAppender {
@@ -36,6 +37,7 @@ impl StripeAppender {
             stripes: Vec::new(),
             stripe_statistics: Vec::new(),
             file_statistics,
+            is_in_utc: true,
         }
     }
 
@@ -82,6 +84,7 @@ impl PartAppender for StripeAppender {
     fn append(&mut self, stripe: EncodedStripe, out: &mut dyn Write) -> Result<()> {
         let (offset, _) = self.write(&stripe.chunks, out)?;
         self.stripes.push(StripeInformation { offset: Some(offset), ..stripe.information });
+        self.is_in_utc &= stripe.is_in_utc;
         let col_stats = stripe.statistics.iter().map(|column| column.to_message(self.settings.is_legacy)).collect();
         self.stripe_statistics.extend(Metadata { stripe_stats: vec![StripeStatistics { col_stats }] }.encode_to_vec());
         self.file_statistics.iter_mut().zip(&stripe.statistics).for_each(|(file, stripe)| file.merge(stripe));
@@ -105,5 +108,11 @@ impl PartAppender for StripeAppender {
         let mut end = postscript.encode_to_vec();
         end.push(end.len() as u8);
         Ok(out.write_all(&end)?)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let warning = "a timestamp has a fraction in the last second before 1970. It is stored exactly, and Hive and Spark \
+                       read it so, but pyarrow shows it one second off";
+        (!self.is_in_utc).then(|| warning.to_owned()).into_iter().collect()
     }
 }

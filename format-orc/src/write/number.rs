@@ -95,7 +95,7 @@ pub(super) fn integers(out: &mut Values, groups: &[Group]) -> Result<()> {
 
 pub(super) fn floats(out: &mut Values, groups: &[Group]) {
     let (mut stream, mut singles, mut doubles) =
-        (PlainStream::new(StreamKind::Data, Content::Floats), Vec::<f32>::new(), Vec::<f64>::new());
+        (PlainStream::new(StreamKind::Data, Content::Numbers), Vec::<f32>::new(), Vec::<f64>::new());
     for group in groups {
         if out.column.kind == TypeKind::Float {
             gather::<Float32Type, _>(group, &mut singles);

@@ -146,7 +146,8 @@ impl Statistics {
             }
             Summary::Timestamps { bounds } => {
                 let (minimum_utc, maximum_utc) = bounds.map(|(min, max)| (min.0, max.0)).unzip();
-                let (minimum_nanos, maximum_nanos) = bounds.map(|(min, max)| (min.1 + 1, max.1 + 1)).unzip();
+                // Each is stored plus one. Spark cuts its literals to milliseconds, so the minimum must not be finer.
+                let (minimum_nanos, maximum_nanos) = bounds.map(|(_, max)| (1, max.1 + 1)).unzip();
                 let (minimum, maximum) = minimum_utc.zip(maximum_utc).filter(|_| for_old_readers).unzip();
                 message.timestamp_statistics = Some(TimestampStatistics {
                     minimum,

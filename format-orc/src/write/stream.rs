@@ -2,6 +2,7 @@
 
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use pilaster_encoding::codec::Codec;
+use pilaster_encoding::effort::Effort;
 use pilaster_encoding::orc::byte_rle;
 use pilaster_encoding::orc::rle_write::{Packing, write_repeated, write_runs};
 use pilaster_scan::Result;
@@ -13,7 +14,6 @@ use crate::proto::StreamKind;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
     Numbers,
-    Floats,
     Text,
 }
 
@@ -54,7 +54,34 @@ impl Settings {
     }
 
     pub(super) fn store_bytes(&self, encoded_message: Vec<u8>) -> Result<Vec<Vec<u8>>> {
-        self.framing.compress(self.level_for(Content::Numbers), encoded_message)
+        self.compress(encoded_message, Content::Numbers)
+    }
+
+    fn compress(&self, plain: Vec<u8>, content: Content) -> Result<Vec<Vec<u8>>> {
+        if self.framing.codec != Some(Codec::Zstd) || self.level.is_some() {
+            return self
+                .framing
+                .compress(plain, |codec, block, out| codec.compress(self.level_for(content), block, out));
+        }
+        let effort = zstd_effort(&plain, content);
+        self.framing.compress(plain, |_, block, out| effort.compress(block, out))
+    }
+}
+
+/// Where matches are accidents, as in packed numbers or random ids, not looking for them is both faster and smaller.
+fn zstd_effort(plain: &[u8], content: Content) -> Effort {
+    const LEAST_SAMPLE: usize = 8 << 10;
+    const MOST_SAMPLE: usize = 128 << 10;
+    let matching = if content == Content::Text { Effort::Text } else { Effort::Numbers };
+    let sample = &plain[plain.len() / 2..][..(plain.len() / 16).min(MOST_SAMPLE)];
+    let stored_size = |effort: Effort| {
+        let mut stored = Vec::new();
+        effort.compress(sample, &mut stored).map_or(usize::MAX, |()| stored.len())
+    };
+    if sample.len() >= LEAST_SAMPLE && stored_size(Effort::Symbols) < stored_size(matching) {
+        Effort::Symbols
+    } else {
+        matching
     }
 }
 
@@ -82,7 +109,7 @@ impl PlainStream {
     /// Compresses the stream, and adds its positions to those of each row group.
     pub(super) fn store(self, settings: &Settings, positions: &mut [Vec<u64>]) -> Result<StoredStream> {
         let framing = settings.framing;
-        let chunks = framing.compress(settings.level_for(self.content), self.bytes)?;
+        let chunks = settings.compress(self.bytes, self.content)?;
         let mut chunk_starts = vec![0];
         chunks.iter().for_each(|chunk| chunk_starts.push(chunk_starts[chunk_starts.len() - 1] + chunk.len() as u64));
         let skips_each = self.skips.len() / self.starts.len().max(1);

@@ -11,10 +11,8 @@ use super::Settings;
 use super::column::{self, Context, EncodedColumn, Group};
 use super::statistics::Statistics;
 use super::stream::StoredStream;
-use crate::proto::{Stream, StripeFooter, StripeInformation};
-
-/// The zones `Etc/GMT-1` to `Etc/GMT-14` are that many hours ahead of UTC, and always were.
-const MOST_HOURS_AHEAD: i64 = 14;
+use super::timestamp::StripeZone;
+use crate::proto::{Stream, StripeFooter, StripeInformation, TypeKind};
 
 pub struct StripeEncoder {
     settings: Arc<Settings>,
@@ -25,6 +23,7 @@ pub struct EncodedStripe {
     pub(super) chunks: Vec<Vec<u8>>,
     pub(super) information: StripeInformation,
     pub(super) statistics: Vec<Statistics>,
+    pub(super) is_in_utc: bool,
 }
 
 impl StripeEncoder {
@@ -50,23 +49,19 @@ impl StripeEncoder {
         Ok(groups)
     }
 
-    /// The columns, and the name of the zone that their timestamps count in.
-    fn encode_columns(&self, mut groups: Vec<Group>) -> Result<(Vec<EncodedColumn>, String)> {
-        let (root, mut hours) = (&self.settings.root, 0);
-        let may_retry = root.flattened().iter().any(|column| column.kind == crate::proto::TypeKind::Timestamp);
+    /// The columns, and the zone that their timestamps count in.
+    fn encode_columns(&self, mut groups: Vec<Group>) -> Result<(Vec<EncodedColumn>, StripeZone)> {
+        let (root, mut zone, mut others) = (&self.settings.root, StripeZone::UTC, StripeZone::others());
+        let may_retry = root.flattened().iter().any(|column| column.kind == TypeKind::Timestamp);
         loop {
-            let context = Context {
-                settings: &self.settings,
-                zone_offset: 3600 * hours,
-                needs_other_zone: AtomicBool::new(false),
-            };
+            let context = Context { settings: &self.settings, zone, needs_other_zone: AtomicBool::new(false) };
             // Without a copy, each column's memory is freed as soon as it is encoded.
             let columns =
                 column::encode(&context, root, if may_retry { groups.clone() } else { std::mem::take(&mut groups) });
-            if !context.needs_other_zone.into_inner() || hours == MOST_HOURS_AHEAD {
-                return Ok((columns?, if hours == 0 { "UTC".into() } else { format!("Etc/GMT-{hours}") }));
+            match others.next().filter(|_| context.needs_other_zone.into_inner()) {
+                Some(next) => zone = next,
+                None => return Ok((columns?, zone)),
             }
-            hours += 1;
         }
     }
 }
@@ -82,7 +77,7 @@ impl PartEncoder for StripeEncoder {
         let rows = batches.iter().map(|batch| batch.num_rows() as u64).sum();
         let (mut columns, zone) = self.encode_columns(self.row_groups(batches)?)?;
         let encodings = columns.iter().map(|column| column.encoding.clone()).collect();
-        let mut footer = StripeFooter { streams: Vec::new(), columns: encodings, writer_timezone: Some(zone) };
+        let mut footer = StripeFooter { streams: Vec::new(), columns: encodings, writer_timezone: Some(zone.name()) };
         let mut chunks = Vec::new();
         let mut lay_out = |section: fn(&mut EncodedColumn) -> &mut Vec<StoredStream>| {
             let mut total = 0;
@@ -113,6 +108,7 @@ impl PartEncoder for StripeEncoder {
                 number_of_rows: Some(rows),
             },
             statistics: columns.into_iter().map(|column| column.statistics).collect(),
+            is_in_utc: zone == StripeZone::UTC,
         })
     }
 }

@@ -18,6 +18,30 @@ use crate::proto::{StreamKind, TypeKind};
 
 const NANOS_PER_MILLI: u32 = 1_000_000;
 
+/// A zone with a fixed offset for a stripe's timestamps to count in.
+#[derive(Clone, Copy, PartialEq)]
+pub struct StripeZone {
+    hours_ahead: i64,
+    /// Java asks whether a time is before 1970 in UTC, and older C++ whether its wall clock is. If set, the zone
+    /// will not do for a value on which they differ.
+    avoids_dispute: bool,
+}
+
+impl StripeZone {
+    pub const UTC: Self = Self { hours_ahead: 0, avoids_dispute: true };
+
+    /// The zones to try when UTC will not do, best first.
+    pub fn others() -> impl Iterator<Item = Self> {
+        let careful = [1, -1].map(|hours_ahead| Self { hours_ahead, avoids_dispute: true });
+        careful.into_iter().chain((1..=14).map(|hours_ahead| Self { hours_ahead, avoids_dispute: false }))
+    }
+
+    pub fn name(self) -> String {
+        // The signs of these names are the reverse of the usual ones.
+        if self.hours_ahead == 0 { "UTC".into() } else { format!("Etc/GMT{:+}", -self.hours_ahead) }
+    }
+}
+
 pub(super) fn timestamps(out: &mut Values, groups: &[Group]) -> Result<()> {
     let settings = out.context.settings;
     let mut streams = [
@@ -65,9 +89,11 @@ fn stored_seconds(out: &Values, value: &mut (i64, u32)) -> Result<i64> {
         value.0 = proleptic_seconds_to_hybrid(seconds).ok_or_else(missing_from_hybrid)?;
     }
     let is_wall_clock = out.column.kind == TypeKind::Timestamp;
-    let unix = value.0 - if is_wall_clock { out.context.zone_offset } else { 0 };
-    let is_rounded_up = unix < 0 && nanos >= NANOS_PER_MILLI;
-    if is_rounded_up && unix == -1 {
+    let zone = if is_wall_clock { out.context.zone } else { StripeZone::UTC };
+    let (unix, has_millis) = (value.0 - 3600 * zone.hours_ahead, nanos >= NANOS_PER_MILLI);
+    let is_rounded_up = unix < 0 && has_millis;
+    let is_disputed = has_millis && (unix < 0) != (value.0 < 0) && value.0 != -1;
+    if (is_rounded_up && unix == -1) || (is_disputed && zone.avoids_dispute) {
         out.context.needs_other_zone.fetch_or(is_wall_clock, Ordering::Relaxed);
         return Err(refuse("is in the last second before 1970, which ORC readers would show one second late")
             .with_help("write Parquet, or with --compat legacy, which stores instants as wall clocks"));
