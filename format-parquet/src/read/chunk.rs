@@ -5,8 +5,10 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow_buffer::Buffer;
+use pilaster_encoding::parquet::{bits, hybrid};
 use pilaster_scan::{Error, Result};
 
+use super::pages::Page;
 use super::values::Dictionary;
 use super::{File, PageReader};
 use crate::metadata::{ChunkMeta, Encoding, PageKind, PageLocation, PageType, read_offset_index};
@@ -62,7 +64,8 @@ impl Chunk {
         let at_least = |width: usize| self.meta.values.saturating_mul(width as u64);
         match self.leaf().physical.width() {
             Some(width) => at_least(width),
-            None => at_least(4).saturating_add(self.meta.uncompressed_bytes),
+            None if self.mostly_uses_dictionary() => at_least(4).saturating_add(self.meta.uncompressed_bytes),
+            None => at_least(16).saturating_add(self.meta.uncompressed_bytes),
         }
     }
 
@@ -104,13 +107,21 @@ impl Chunk {
             let rows = match (page.header.kind, self.leaf().depth.repetition) {
                 (PageKind::Dictionary | PageKind::Other(_), _) => continue,
                 (_, 0) => page.header.values,
-                (PageKind::DataV2 { rows, .. }, _) => rows,
-                (PageKind::Data { .. }, _) => return None,
+                (PageKind::DataV2 { rows, .. }, _) if self.first_repetition(&page)? == 0 => rows,
+                _ => return None,
             };
             pages.push(PageLocation { offset: page.offset, bytes: page.body.end - page.offset, first_row });
             first_row += rows as u64;
         }
         (first_row == self.rows).then_some(pages)
+    }
+
+    /// A version 2 page should start a row, but some writers have let lists run on into one.
+    fn first_repetition(&self, page: &Page) -> Option<u32> {
+        const FIRST_RUN_BYTES: u64 = 8;
+        let start = self.file.source.read(page.body.start..page.body.end.min(page.body.start + FIRST_RUN_BYTES)).ok()?;
+        let (width, mut level) = (bits::width_of(self.leaf().depth.repetition.into()), [0]);
+        hybrid::Decoder::new(start.into(), width).ok()?.read(&mut level).ok().map(|()| level[0])
     }
 
     pub fn share_pages_cut_every(&self, split_rows: u64) {

@@ -143,21 +143,24 @@ fn expand(chunk: &Chunk, stored: &[u8], levels: usize, length: usize) -> Result<
     if length / USUAL_EXPANSION > stored.len() && length as u64 > chunk.meta.uncompressed_bytes {
         return Err(Error::corrupt(format!("a page of {} bytes declares {length} once decompressed", stored.len())));
     }
-    let mut body = vec![0; length];
-    body[..levels].copy_from_slice(&stored[..levels]);
-    let (input, out) = (&stored[levels..], &mut body[levels..]);
-    let filled = match chunk.meta.codec {
-        PageCodec::SNAPPY => Codec::Snappy.decompress(input, out),
-        PageCodec::ZSTD => Codec::Zstd.decompress(input, out),
-        PageCodec::BROTLI => Codec::Brotli.decompress(input, out),
-        PageCodec::LZ4_RAW => Codec::Lz4.decompress(input, out),
-        PageCodec::GZIP => framing::gunzip(input, out),
-        PageCodec::LZ4 => framing::any_lz4(input, out),
-        PageCodec::LZO => framing::hadoop_blocks(Codec::Lzo, input, out),
+    let (mut body, input) = (stored[..levels].to_vec(), &stored[levels..]);
+    let mut into_cleared = |decompress: fn(&[u8], &mut [u8]) -> pilaster_encoding::Result<usize>| {
+        body.resize(length, 0);
+        decompress(input, &mut body[levels..]).map(|filled| body.truncate(levels + filled))
+    };
+    match chunk.meta.codec {
+        _ if length == levels => Ok(()),
+        PageCodec::SNAPPY => Codec::Snappy.decompress_append(input, length - levels, &mut body),
+        PageCodec::ZSTD => into_cleared(|input, out| Codec::Zstd.decompress(input, out)),
+        PageCodec::BROTLI => into_cleared(|input, out| Codec::Brotli.decompress(input, out)),
+        PageCodec::LZ4_RAW => into_cleared(|input, out| Codec::Lz4.decompress(input, out)),
+        PageCodec::GZIP => into_cleared(framing::gunzip),
+        PageCodec::LZ4 => into_cleared(framing::any_lz4),
+        PageCodec::LZO => into_cleared(|input, out| framing::hadoop_blocks(Codec::Lzo, input, out)),
         unknown => return Err(Error::unsupported(format!("codec {unknown} is not supported"))),
     }?;
-    if levels + filled != length {
-        return Err(Error::corrupt(format!("the page holds {} bytes, but declares {length}", levels + filled)));
+    if body.len() != length {
+        return Err(Error::corrupt(format!("the page holds {} bytes, but declares {length}", body.len())));
     }
     Ok(body.into())
 }

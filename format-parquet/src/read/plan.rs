@@ -14,7 +14,7 @@ use super::column::ColumnReader;
 use super::{Chunk, File};
 use crate::schema::Node;
 
-const BATCHES_PER_SPLIT: u64 = 4;
+const BATCHES_PER_SPLIT: u64 = 2;
 
 struct Scan {
     file: Arc<File>,
@@ -22,14 +22,20 @@ struct Scan {
     columns: Vec<Node>,
     /// The projected leaves, in rising order.
     leaves: Vec<usize>,
+    rows: u64,
 }
 
 pub fn splits(file: &Arc<File>, request: &ScanRequest) -> Splits {
     let (columns, mut leaves) = (file.schema.project(&request.projection), Vec::new());
     columns.iter().for_each(|column| column.for_each_leaf(&mut |leaf, _| leaves.push(leaf)));
     leaves.sort_unstable();
-    let scan =
-        Arc::new(Scan { file: file.clone(), schema: request.projection.apply(&file.schema.arrow), columns, leaves });
+    let scan = Arc::new(Scan {
+        file: file.clone(),
+        schema: request.projection.apply(&file.schema.arrow),
+        columns,
+        leaves,
+        rows: file.row_count(),
+    });
     let wanted = request.rows.clone().unwrap_or_else(|| (0..file.row_count()).into());
     let mut end = 0;
     Box::new((0..file.footer.row_groups.len()).flat_map(move |index| -> Splits {
@@ -53,8 +59,13 @@ fn row_group_splits(scan: &Arc<Scan>, index: usize, wanted: RowSelection) -> Res
     let chunks: Arc<[Arc<Chunk>]> = scan.leaves.iter().map(open).collect::<Result<_>>()?;
     let rows = scan.file.footer.row_groups[index].rows;
     let decoded_bytes = chunks.iter().fold(0, |bytes: u64, chunk| bytes.saturating_add(chunk.decoded_bytes()));
-    let batch_rows = if chunks.is_empty() { usize::MAX } else { columnar::batch_rows((decoded_bytes / rows) as usize) };
-    let split_rows = divide(&chunks, &wanted, (batch_rows as u64).saturating_mul(BATCHES_PER_SPLIT)).unwrap_or(rows);
+    let row_bytes = (decoded_bytes / rows) as usize;
+    let (batch_rows, least_rows) = match chunks.is_empty() {
+        true => (usize::MAX, u64::MAX),
+        false => (columnar::batch_rows(row_bytes), columnar::split_rows(row_bytes, scan.rows)),
+    };
+    let least_rows = least_rows.min((batch_rows as u64).saturating_mul(BATCHES_PER_SPLIT));
+    let split_rows = divide(&chunks, &wanted, least_rows).unwrap_or(rows);
 
     let (source, span) = (RowGroupSource { scan: scan.clone(), index, chunks }, wanted.span());
     let windows =
@@ -75,7 +86,8 @@ fn divide(chunks: &[Arc<Chunk>], wanted: &RowSelection, least_rows: u64) -> Opti
         let (pages, weight) = (chunk.page_table()?.len() as f64, chunk.meta.compressed_bytes as f64);
         (weighted_rows, weights) = (weighted_rows + weight * chunk.rows as f64 / pages, weights + weight);
     }
-    let split_rows = least_rows.max((weighted_rows / weights) as u64).checked_next_power_of_two()?;
+    // A power of two, at which our own pages and those of many other writers end.
+    let split_rows = ((weighted_rows / weights) as u64).checked_next_power_of_two()?.max(1 << least_rows.ilog2());
     chunks.iter().for_each(|chunk| chunk.share_pages_cut_every(split_rows));
     Some(split_rows)
 }

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use arrow_schema::DataType;
-use pilaster_encoding::effort::Effort;
 use pilaster_encoding::parquet::bits::{padded, width_of};
 use pilaster_encoding::parquet::{hybrid, levels};
 use pilaster_scan::calendar::{GREGORIAN_START, NANOS_PER_SECOND};
@@ -22,7 +21,7 @@ use crate::read::{AGREED_FROM_SECOND, int96_parts};
 use crate::schema::Leaf;
 use crate::{bloom, thrift};
 
-const PAGE_BYTES: usize = 1 << 20;
+const PAGE_BYTES: usize = 2 << 20;
 
 thread_local! {
     /// A page before and after compression.
@@ -161,8 +160,8 @@ fn dictionary_encoding(keys: Encoding) -> Encoding {
 }
 
 fn dictionary_page(keyed: &Keyed, keys: Form, settings: &Settings) -> Result<StoredPage> {
-    let (encoding, effort): (_, Effort) = (dictionary_encoding(keys.encoding), keyed.page_effort);
-    store(PageKind::Dictionary, keyed.entries, Form::new(encoding, effort), &keyed.page, &mut Vec::new(), settings)
+    let form = Form::new(dictionary_encoding(keys.encoding), keyed.page_effort);
+    store(PageKind::Dictionary, keyed.entries, form, &keyed.page, &mut Vec::new(), settings)
 }
 
 fn store(

@@ -72,7 +72,7 @@ pub const WORTHWHILE: f64 = 0.97;
 
 /// The smallest of `forms`, which must not be empty and are in order of preference.
 pub fn choose(values: &dyn Encode, forms: &[Form], settings: &Settings) -> Result<Choice> {
-    let count = (values.len() / 32).clamp(1024, 16_384).min(values.len());
+    let count = (values.len() / 64).clamp(1024, 8192).min(values.len());
     // One stretch, so that runs and repeats show; from the middle, since columns often start untypically.
     let sample = (values.len() - count) / 2..(values.len() + count) / 2;
     let (mut encoded, mut compressed) = (Vec::new(), Vec::new());

@@ -9,10 +9,13 @@ use pilaster_scan::{Compat, Result};
 
 use super::form::{Choice, Encode, Form, choose};
 use super::settings::Settings;
+use crate::bloom;
 use crate::metadata::Encoding;
 
 /// A dictionary with more entries than this share of its chunk's values is dropped.
 const MOST_DISTINCT: f64 = 0.7;
+/// So small a dictionary is cheap to try.
+const SMALL: f64 = 256.0;
 
 pub struct Keyed {
     pub keys: Vec<u32>,
@@ -20,9 +23,20 @@ pub struct Keyed {
     /// The entries in plain form.
     pub page: Vec<u8>,
     pub page_effort: Effort,
+    /// Roughly the compressed bytes of the page.
+    pub page_cost: f64,
 }
 
 impl Keyed {
+    pub fn new(keys: Vec<u32>, entries: usize, page: Vec<u8>, settings: &Settings) -> Result<Self> {
+        // On a short page a trial would cost more than it saves.
+        let tries = settings.chooses_effort() && page.len() > 256 << 10;
+        let efforts: &[_] = if tries { &[Effort::Symbols, Effort::Numbers, Effort::Text] } else { &[Effort::Text] };
+        let forms: Vec<_> = efforts.iter().map(|&effort| Form::new(Encoding::PLAIN, effort)).collect();
+        let Choice { form, cost } = choose(&PageBlocks(&page), &forms, settings)?;
+        Ok(Self { keys, entries, page_effort: form.effort, page_cost: cost * PageBlocks(&page).len() as f64, page })
+    }
+
     pub fn most_entries(values: usize) -> usize {
         (values as f64 * MOST_DISTINCT) as usize
     }
@@ -31,13 +45,6 @@ impl Keyed {
         let encoding =
             if settings.compat == Compat::Legacy { Encoding::PLAIN_DICTIONARY } else { Encoding::RLE_DICTIONARY };
         choose(self, &Form::packed(encoding, settings), settings)
-    }
-
-    /// The compressed bytes of the dictionary page, going by its start.
-    pub fn page_cost(&self, settings: &Settings) -> Result<f64> {
-        let (sample, mut compressed) = (&self.page[..self.page.len().min(16 << 10)], Vec::new());
-        settings.compress(self.page_effort, sample, &mut compressed)?;
-        Ok(compressed.len() as f64 * self.page.len() as f64 / sample.len() as f64)
     }
 
     pub fn encoded_bytes(&self) -> usize {
@@ -63,10 +70,27 @@ impl Encode for Keyed {
     }
 }
 
+/// A dictionary page, counted in small blocks so that a sample of it is some tens of kilobytes.
+struct PageBlocks<'a>(&'a [u8]);
+
+impl PageBlocks<'_> {
+    const BYTES: usize = 16;
+}
+
+impl Encode for PageBlocks<'_> {
+    fn len(&self) -> usize {
+        self.0.len().div_ceil(Self::BYTES)
+    }
+
+    fn encode(&self, range: Range<usize>, _: Form, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.0[range.start * Self::BYTES..self.0.len().min(range.end * Self::BYTES)]);
+    }
+}
+
 /// What a scattered sample says of a chunk's values.
 pub struct Forecast {
     values: f64,
-    distinct: f64,
+    pub distinct: f64,
     /// Values that differ from the one before.
     changes: f64,
 }
@@ -78,8 +102,9 @@ impl Forecast {
         let stride = (slots.isqrt() / 4).max(2);
         let (mut sample, mut changes) = (Vec::with_capacity(slots / stride), 0);
         for stratum in 0..slots / stride {
-            // An uneven step, so that a column with a period does not look constant.
-            let position = stratum * stride + (stratum.wrapping_mul(0x9e37_79b9) >> 16) % (stride - 1);
+            // A random step, so that a column with a period shows neither more nor fewer repeats than it has.
+            let position =
+                stratum * stride + (bloom::hash(&(stratum as u64).to_le_bytes()) >> 32) as usize % (stride - 1);
             let (first, second) = (identity(position), identity(position + 1));
             changes += usize::from(first.is_some() && first != second);
             sample.extend(first);
@@ -95,12 +120,15 @@ impl Forecast {
         Self { values, distinct: distinct.min(changes).max(1.0), changes }
     }
 
+    /// True if keys will be so short that no other form is worth a trial.
+    pub fn has_few_values(&self) -> bool {
+        self.distinct <= SMALL.min(self.values / 256.0)
+    }
+
     /// Whether a dictionary may beat `direct` bytes a value.
     pub fn favours_dictionary(&self, direct: f64) -> bool {
         /// Keys are seldom evenly spread, so they compress.
         const KEY_SHARE: f64 = 0.75;
-        /// So small a dictionary is cheap to try.
-        const SMALL: f64 = 256.0;
         let keyed = self.distinct * direct + self.changes * self.distinct.log2() / 8.0 * KEY_SHARE;
         self.distinct <= self.values * MOST_DISTINCT && (self.distinct <= SMALL || keyed < self.values * direct)
     }

@@ -29,20 +29,28 @@ pub struct Numbers<T> {
 
 pub fn prepare<T: Integer + Hash>(values: Vec<T>, leaf: &Leaf, settings: &Settings) -> Result<(Box<dyn Values>, Form)> {
     let mut numbers = Numbers { values, physical: leaf.physical, order: leaf.order, keyed: None };
-    let direct = choose(&numbers, &numbers.forms(settings), settings)?;
-    let (values, mut form) = (&numbers.values, direct.form);
-    let forecast = Forecast::new(values.len(), |index| Some(values[index].into() as u64));
-    if leaf.physical != Physical::Boolean
-        && forecast.favours_dictionary(direct.cost)
-        && let Some(keyed) = numbers.build_dictionary()
+    let count = numbers.values.len();
+    let forecast = Forecast::new(count, |index| Some(numbers.values[index].into() as u64));
+    let direct = match leaf.physical {
+        Physical::Boolean => return Ok((Box::new(numbers), Form::new(Encoding::PLAIN, Effort::Numbers))),
+        _ if forecast.has_few_values() => None,
+        _ => Some(choose(&numbers, &numbers.forms(settings), settings)?),
+    };
+    if direct.is_none_or(|direct| forecast.favours_dictionary(direct.cost))
+        && let Some((entries, keys)) = numbers.number(forecast.distinct as usize)
     {
+        let mut page = Vec::new();
+        numbers.write_plain(&entries, &mut page);
+        let keyed = Keyed::new(keys, entries.len(), page, settings)?;
         let keys = keyed.choose(settings)?;
-        let entries = keyed.page_cost(settings)?;
+        let cost = keys.cost + keyed.page_cost / count as f64;
         // Readers gain from a dictionary, so it wins a close call.
-        if (keys.cost + entries / values.len() as f64) * WORTHWHILE <= direct.cost {
-            (numbers.keyed, form) = (Some(keyed), keys.form);
+        if direct.is_none_or(|direct| cost * WORTHWHILE <= direct.cost) {
+            numbers.keyed = Some(keyed);
+            return Ok((Box::new(numbers), keys.form));
         }
     }
+    let form = direct.map_or_else(|| choose(&numbers, &numbers.forms(settings), settings), Ok)?.form;
     Ok((Box::new(numbers), form))
 }
 
@@ -68,22 +76,20 @@ impl<T: Integer + Hash> Numbers<T> {
             forms.extend(Form::packed(Encoding::DELTA_BINARY_PACKED, settings));
         }
         forms.push(Form::new(Encoding::PLAIN, Effort::Numbers));
-        if settings.compat == Compat::Latest && !matches!(self.physical, Physical::Boolean | Physical::Fixed(_)) {
+        if settings.compat == Compat::Latest {
             forms.push(Form::new(Encoding::BYTE_STREAM_SPLIT, Effort::Numbers));
         }
         forms
     }
 
-    fn build_dictionary(&self) -> Option<Keyed> {
+    /// A dictionary's entries and keys, unless it would be too large.
+    fn number(&self, expected_entries: usize) -> Option<(Vec<T>, Vec<u32>)> {
         let (low, high) = span(&self.values)?;
-        let (entries, keys) = match high.minus(low).unsigned().into() {
-            0 => (vec![low], vec![0; self.values.len()]),
-            range if range < 4 * self.values.len() as u64 => self.number_by_table(low, range as usize)?,
-            _ => self.number_by_hash()?,
-        };
-        let mut page = Vec::new();
-        self.write_plain(&entries, &mut page);
-        Some(Keyed { keys, entries: entries.len(), page, page_effort: Effort::Numbers })
+        match high.minus(low).unsigned().into() {
+            0 => Some((vec![low], vec![0; self.values.len()])),
+            range if range < 4 * self.values.len() as u64 => self.number_by_table(low, range as usize),
+            _ => self.number_by_hash(expected_entries),
+        }
     }
 
     /// Values in a narrow range index a table, with no hashing. The entries come out sorted.
@@ -100,18 +106,21 @@ impl<T: Integer + Hash> Numbers<T> {
             .then(|| (entries, self.values.iter().map(move |&value| table[slot(value)]).collect()))
     }
 
-    fn number_by_hash(&self) -> Option<(Vec<T>, Vec<u32>)> {
-        let mut known = HashMap::with_capacity_and_hasher(1024, foldhash::fast::RandomState::default());
-        let (mut entries, mut keys) = (Vec::new(), Vec::with_capacity(self.values.len()));
-        for block in self.values.chunks(4096) {
-            keys.extend(block.iter().map(|&value| match known.get(&value) {
-                Some(&key) => key,
-                None => {
-                    known.insert(value, entries.len() as u32);
-                    entries.push(value);
-                    entries.len() as u32 - 1
-                }
-            }));
+    fn number_by_hash(&self, expected_entries: usize) -> Option<(Vec<T>, Vec<u32>)> {
+        let mut known = HashMap::with_capacity_and_hasher(2 * expected_entries, foldhash::fast::RandomState::default());
+        let (mut entries, mut keys) = (Vec::new(), vec![0; self.values.len()]);
+        let mut last = None;
+        for (values, keys) in self.values.chunks(4096).zip(keys.chunks_mut(4096)) {
+            for (&value, slot) in values.iter().zip(keys) {
+                *slot = match last {
+                    Some((held, key)) if held == value => key,
+                    _ => *known.entry(value).or_insert_with(|| {
+                        entries.push(value);
+                        entries.len() as u32 - 1
+                    }),
+                };
+                last = Some((value, *slot));
+            }
             if entries.len() > Keyed::most_entries(self.values.len()) {
                 return None;
             }

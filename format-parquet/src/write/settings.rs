@@ -7,7 +7,7 @@ use pilaster_scan::{Compat, Compression, Error, PartLimits, Projection, Result, 
 use crate::metadata::{PageCodec, Physical};
 use crate::schema::ParquetSchema;
 
-const ROW_GROUP: PartLimits = PartLimits { rows: 1 << 20, bytes: 64 << 20 };
+const ROW_GROUP: PartLimits = PartLimits { rows: 1 << 20, bytes: 48 << 20 };
 const PAGE_ROWS: usize = 1 << 16;
 
 pub struct Settings {

@@ -147,7 +147,14 @@ impl Joined {
         let text = |encoding| Form::new(encoding, Effort::Text);
         let forms = match (leaf.physical, settings.compat) {
             (Physical::ByteArray, Compat::Default | Compat::Latest) => {
-                vec![text(Encoding::DELTA_LENGTH_BYTE_ARRAY), text(Encoding::DELTA_BYTE_ARRAY), text(Encoding::PLAIN)]
+                let packing = if settings.codes_entropy() { Packing::Aligned } else { Packing::Tight };
+                let joined = |effort| Form { encoding: Encoding::DELTA_LENGTH_BYTE_ARRAY, packing, effort };
+                // Random identifiers have no repeats to look for.
+                let quick = settings.chooses_effort().then(|| joined(Effort::Symbols));
+                quick
+                    .into_iter()
+                    .chain([joined(Effort::Text), text(Encoding::DELTA_BYTE_ARRAY), text(Encoding::PLAIN)])
+                    .collect()
             }
             (Physical::Fixed(_), Compat::Latest) => vec![text(Encoding::PLAIN), text(Encoding::BYTE_STREAM_SPLIT)],
             _ => return Ok((Box::new(self), text(Encoding::PLAIN))),
@@ -254,7 +261,7 @@ impl Interned {
         } else {
             page.extend_from_slice(dictionary.data());
         }
-        let keyed = Keyed { keys, entries: dictionary.len(), page, page_effort: Effort::Text };
+        let keyed = Keyed::new(keys, dictionary.len(), page, settings)?;
         let form = keyed.choose(settings)?.form;
         Ok((Box::new(Self { dictionary, keyed, order: leaf.order }), form))
     }
