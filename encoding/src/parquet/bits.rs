@@ -125,10 +125,10 @@ pub fn pack<T: Copy + Default + Into<u64>>(values: &[T], width: u32, out: &mut V
             16 => pack_bytes::<T, 2>(values, room),
             32 => pack_bytes::<T, 4>(values, room),
             64 => pack_bytes::<T, 8>(values, room),
-            ..=7 => pack_steps::<T, 8>(values, width, room),
-            ..=14 => pack_steps::<T, 4>(values, width, room),
-            ..=28 => pack_steps::<T, 2>(values, width, room),
-            ..=56 => pack_steps::<T, 1>(values, width, room),
+            1..=7 => pack_steps::<T, 8>(values, width, room),
+            9..=14 => pack_steps::<T, 4>(values, width, room),
+            15 | 17..=28 => pack_steps::<T, 2>(values, width, room),
+            29..=31 | 33..=56 => pack_steps::<T, 1>(values, width, room),
             _ => {
                 let mut sink = BitSink::new(room);
                 for &value in values {

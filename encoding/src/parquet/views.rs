@@ -130,8 +130,8 @@ impl ViewBuilder {
     /// Adds the entry of each key. `dictionary` must be what a builder like this one made of one page.
     pub fn push_entries(&mut self, dictionary: &dyn Array, keys: &[u32]) -> Result<()> {
         let parts = match self.text {
-            true => dictionary.as_string_view_opt().map(|array| (array.views(), &array.data_buffers()[..])),
-            false => dictionary.as_binary_view_opt().map(|array| (array.views(), &array.data_buffers()[..])),
+            true => dictionary.as_string_view_opt().map(|array| (array.views(), array.data_buffers())),
+            false => dictionary.as_binary_view_opt().map(|array| (array.views(), array.data_buffers())),
         };
         let Some((entries, buffers @ ([] | [_]))) = parts.filter(|_| dictionary.nulls().is_none()) else {
             return Err(Error::Corrupt("a dictionary is not of its column's type"));

@@ -119,7 +119,8 @@ impl Chunk {
     /// A version 2 page should start a row, but some writers have let lists run on into one.
     fn first_repetition(&self, page: &Page) -> Option<u32> {
         const FIRST_RUN_BYTES: u64 = 8;
-        let start = self.file.source.read(page.body.start..page.body.end.min(page.body.start + FIRST_RUN_BYTES)).ok()?;
+        let start =
+            self.file.source.read(page.body.start..page.body.end.min(page.body.start + FIRST_RUN_BYTES)).ok()?;
         let (width, mut level) = (bits::width_of(self.leaf().depth.repetition.into()), [0]);
         hybrid::Decoder::new(start.into(), width).ok()?.read(&mut level).ok().map(|()| level[0])
     }

@@ -6,11 +6,12 @@ use arrow_array::RecordBatch;
 use bytes::Bytes;
 use pilaster_scan::hive_type::parse_schema;
 use pilaster_scan::inspection::Detail;
-use pilaster_scan::{Compat, Result, ScanRequest, TableReader, WriteOptions};
+use pilaster_scan::{Compat, Result, TableReader, WriteOptions};
 
-use crate::random::Dice;
 use crate::reading::random_properties;
 use crate::support::*;
+use pilaster_testkit::flipped;
+use pilaster_testkit::random::Dice;
 
 fn sample(columns: &str, seed: u64) -> RecordBatch {
     Dice(seed).batch(&Arc::new(parse_schema(columns).unwrap()), 12)
@@ -26,19 +27,7 @@ fn ours(columns: &str, compat: Compat) -> Bytes {
 }
 
 fn read_everything(file: &Bytes) -> Result<Vec<RecordBatch>> {
-    let reader = open(file)?;
-    reader.timestamps_fit_nanoseconds();
-    drop(reader.inspect(Detail::Indexes));
-    drop(batches(&reader, &ScanRequest { rows: Some((9..11).into()), ..ScanRequest::default() }));
-    let batches = batches(&reader, &ScanRequest::default())?;
-    batches.iter().flat_map(RecordBatch::columns).for_each(|column| column.to_data().validate_full().unwrap());
-    Ok(batches)
-}
-
-fn flipped(file: &Bytes, position: usize) -> Bytes {
-    let mut damaged = file.to_vec();
-    damaged[position] ^= 1 << Dice(position as u64).below(8);
-    damaged.into()
+    pilaster_testkit::read_everything(&open(file)?)
 }
 
 #[test]

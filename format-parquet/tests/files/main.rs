@@ -4,7 +4,6 @@
 
 mod damage;
 mod old_shapes;
-mod random;
 mod reading;
 mod support;
 mod writing;

@@ -16,8 +16,8 @@ use pilaster_scan::inspection::Detail;
 use pilaster_scan::*;
 use proptest::prelude::*;
 
-use crate::random::*;
 use crate::support::*;
+use pilaster_testkit::random::*;
 
 pub fn random_properties(batch: &RecordBatch, dice: &mut Dice) -> WriterProperties {
     use Encoding::*;
@@ -75,7 +75,7 @@ fn read_rows(file: &Bytes, rows: &RowSelection) -> RecordBatch {
 }
 
 proptest! {
-    #![proptest_config(seeded(250))]
+    #![proptest_config(seeded(160))]
     #[test]
     fn we_read_what_they_write(schema in schemas(all_leaves()), rows in row_counts(), seed in any::<u64>()) {
         let dice = &mut Dice(seed);

@@ -2,34 +2,17 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use arrow_select::concat::concat_batches;
 use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::metadata::PageIndexPolicy;
 use parquet::file::properties::WriterProperties;
 use pilaster_parquet::ParquetReader;
-use pilaster_scan::conform::{Target, conform};
 use pilaster_scan::{Result, ScanRequest, TableReader, Workers, WriteOptions, WriterHints, parallel_writer};
-use proptest::test_runner::{Config, RngSeed};
-
-pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..Config::default() }
-}
+pub use pilaster_testkit::{batches, joined, seeded, written};
 
 pub fn open(file: &Bytes) -> Result<ParquetReader> {
     ParquetReader::open(Arc::new(file.clone()), &WriterHints::default())
-}
-
-pub fn batches(reader: &dyn TableReader, request: &ScanRequest) -> Result<Vec<RecordBatch>> {
-    reader.splits(request)?.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect()
-}
-
-/// `batches` as one, in exactly the types of `schema`. Arrow's full validation must pass on each.
-pub fn joined(batches: &[RecordBatch], schema: &SchemaRef) -> RecordBatch {
-    batches.iter().flat_map(RecordBatch::columns).for_each(|column| column.to_data().validate_full().unwrap());
-    let exact: Vec<_> = batches.iter().map(|batch| conform(batch, schema, Target::Exact).unwrap()).collect();
-    concat_batches(schema, &exact).unwrap()
 }
 
 pub fn read(file: &Bytes) -> RecordBatch {
@@ -39,10 +22,7 @@ pub fn read(file: &Bytes) -> RecordBatch {
 
 pub fn write_on(threads: usize, schema: &SchemaRef, batches: &[RecordBatch], options: &WriteOptions) -> Result<Bytes> {
     let (encoder, appender) = pilaster_parquet::writer(schema.clone(), options)?;
-    let (mut writer, mut file) = (parallel_writer(encoder, appender, &Workers::new(threads)?), Vec::new());
-    batches.iter().try_for_each(|batch| writer.write(batch.clone(), &mut file))?;
-    writer.finish(&mut file)?;
-    Ok(file.into())
+    written(parallel_writer(encoder, appender, &Workers::new(threads)?), batches)
 }
 
 pub fn write(batch: &RecordBatch, options: &WriteOptions) -> Result<Bytes> {

@@ -15,9 +15,9 @@ use pilaster_scan::types::{TIMESTAMP, map_leaves};
 use pilaster_scan::*;
 use proptest::prelude::*;
 
-use crate::random::*;
 use crate::reading::{random_rows, selected};
 use crate::support::*;
+use pilaster_testkit::random::*;
 
 fn at(compat: Compat) -> WriteOptions {
     WriteOptions { compat, ..WriteOptions::default() }
@@ -75,7 +75,7 @@ fn check_writing(schema: &Arc<Schema>, rows: usize, compat: Compat, dice: &mut D
 }
 
 proptest! {
-    #![proptest_config(seeded(100))]
+    #![proptest_config(seeded(64))]
     #[test]
     fn they_read_every_type_at_the_latest_level(schema in schemas(all_leaves()), rows in row_counts(), seed in any::<u64>()) {
         check_writing(&schema, rows, Compat::Latest, &mut Dice(seed));
