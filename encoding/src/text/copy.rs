@@ -6,6 +6,7 @@ use super::Span;
 use crate::simd::vectorized;
 
 const STEP: usize = 32;
+pub const JOIN_PADDING: usize = STEP;
 
 /// Copies a cell to `to`. `STEPS` vectors are moved before its length is looked at.
 ///
@@ -78,32 +79,71 @@ pub fn gather(ends: &[u32], width: usize, column: usize, cells: &mut Vec<Span>) 
 }
 
 /// Appends `rows` lines to `out`. `cells` holds one column after another.
+///
+/// It is quick if `text` has [`JOIN_PADDING`] bytes after the last cell.
 pub fn join_rows(text: &[u8], cells: &[Span], rows: usize, delimiter: u8, out: &mut Vec<u8>) {
-    if rows == 0 || cells.len() < rows {
-        return out.resize(out.len() + rows, b'\n');
-    }
     vectorized(
         #[inline(always)]
         move || {
-            out.reserve(total_length(cells) + cells.len() + STEP);
-            let (base, mut end) = (out.as_mut_ptr(), out.len());
-            // SAFETY: each cell is visited once, and room was reserved for all, a byte after each and one excess.
-            // Every row has a cell, so the newline replaces a delimiter. All bytes up to `end` are written.
+            let cells = if rows == 0 { &[] } else { &cells[..cells.len() / rows * rows] };
+            let bounds = cells.iter().fold(0, |largest, cell| largest.max(cell.start).max(cell.end));
+            let (total, longest) = cells
+                .iter()
+                .fold((0, 0), |(total, longest), cell| (total + cell.len(), longest.max(cell.len() as u32)));
+            if cells.is_empty() || bounds.max(longest) as usize + JOIN_PADDING > text.len().min(i32::MAX as usize) {
+                return join_plainly(text, cells, rows, delimiter, out);
+            }
+            out.reserve(total + cells.len() + JOIN_PADDING);
+            // SAFETY: no cell ends before it starts, since its length would then exceed `i32::MAX`. So each lies in
+            // `text` with the padding after it. Room was reserved for the cells, a byte after each and the padding.
             unsafe {
-                for row in 0..rows {
-                    let mut position = row;
-                    while let Some(&cell) = cells.get(position) {
-                        copy_cell::<1>(text, cell, base.add(end));
-                        end += cell.len() + 1;
-                        base.add(end - 1).write(delimiter);
-                        position += rows;
-                    }
-                    base.add(end - 1).write(b'\n');
+                let to = out.as_mut_ptr().add(out.len());
+                match longest {
+                    ..=16 => join::<16, false>(text, cells, rows, delimiter, to),
+                    17..=32 => join::<32, false>(text, cells, rows, delimiter, to),
+                    _ => join::<32, true>(text, cells, rows, delimiter, to),
                 }
-                out.set_len(end);
+                out.set_len(out.len() + total + cells.len());
             }
         },
     );
+}
+
+fn join_plainly(text: &[u8], cells: &[Span], rows: usize, delimiter: u8, out: &mut Vec<u8>) {
+    for row in 0..rows {
+        let cells: Vec<&[u8]> = cells.iter().skip(row).step_by(rows).map(|cell| cell.of(text)).collect();
+        out.extend(cells.join(&delimiter).into_iter().chain([b'\n']));
+    }
+}
+
+/// # Safety
+/// `cells` must be one or more whole columns, each cell within `text` and `WIDTH` bytes before its end. `to` must have
+/// room for the lines and `WIDTH` bytes more. Unless `LONG`, no cell may be longer than `WIDTH`.
+#[inline(always)]
+unsafe fn join<const WIDTH: usize, const LONG: bool>(
+    text: &[u8],
+    cells: &[Span],
+    rows: usize,
+    delimiter: u8,
+    mut to: *mut u8,
+) {
+    // SAFETY: no copy goes more than `WIDTH` bytes past its cell. Every row has a delimiter for the newline to replace.
+    unsafe {
+        for row in 0..rows {
+            let mut position = row;
+            while let Some(&cell) = cells.get(position) {
+                let (from, mut done) = (text.as_ptr().add(cell.start as usize), WIDTH);
+                copy_nonoverlapping(from, to, WIDTH);
+                while LONG && done < cell.len() {
+                    copy_nonoverlapping(from.add(done), to.add(done), WIDTH);
+                    done += WIDTH;
+                }
+                to.add(cell.len()).write(delimiter);
+                (to, position) = (to.add(cell.len() + 1), position + rows);
+            }
+            to.sub(1).write(b'\n');
+        }
+    }
 }
 
 #[cfg(test)]
@@ -121,7 +161,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn copies_equal_plain_joins(pairs in prop::collection::vec(["[a-z]{0,5}", "[a-z]{0,100}"], 0..9)) {
+        fn copies_equal_plain_joins(pairs in prop::collection::vec(["[a-z]{0,5}", "[a-z]{0,16}|[a-z]{0,32}|[a-z]{0,100}"], 0..9)) {
             let values: Vec<&str> = (0..2).flat_map(|column| pairs.iter().map(move |row| &*row[column])).collect();
             let (text, mut end) = (values.concat(), 0);
             let span = |value: &&str| if value.is_empty() { Span::NULL } else { Span::new(end, { end += value.len(); end }) };
@@ -132,9 +172,12 @@ mod tests {
             let copied: Vec<&[u8]> = offsets.windows(2).map(|ends| &data[ends[0] as usize..ends[1] as usize]).collect();
             prop_assert_eq!(copied, values.iter().map(|value| value.as_bytes()).collect::<Vec<_>>());
 
-            let mut lines = Vec::new();
-            join_rows(text.as_bytes(), &cells, pairs.len(), b'|', &mut lines);
-            prop_assert_eq!(lines, pairs.iter().map(|row| row.join("|") + "\n").collect::<String>().into_bytes());
+            let cells: Vec<Span> = cells.iter().map(|&cell| if cell.is_null() { Span::default() } else { cell }).collect();
+            for padding in [0, JOIN_PADDING] {
+                let mut lines = Vec::new();
+                join_rows((text.clone() + &" ".repeat(padding)).as_bytes(), &cells, pairs.len(), b'|', &mut lines);
+                prop_assert_eq!(lines, pairs.iter().map(|row| row.join("|") + "\n").collect::<String>().into_bytes());
+            }
         }
     }
 }

@@ -33,6 +33,8 @@ pub struct Index {
     pub marks: Vec<u32>,
     /// Those of `marks` that follow a closing quote and are not a second one.
     pub trailers: Vec<u32>,
+    /// A bit for each of `ends`.
+    masks: Vec<u64>,
 }
 
 impl Index {
@@ -49,11 +51,10 @@ impl Index {
     #[inline(always)]
     fn scan_with(&mut self, lanes: impl Lanes, text: &[u8], range: Range<usize>, syntax: &Syntax, in_quotes: bool) {
         let holds = |byte: Option<u8>| byte.is_some_and(|byte| memchr::memchr(byte, &text[range.clone()]).is_some());
-        let has_quotes = in_quotes || holds(syntax.quote) || holds(syntax.escape);
+        let (has_quotes, has_escapes) = (in_quotes || holds(syntax.quote), holds(syntax.escape));
         self.marks.clear();
         self.trailers.clear();
-        self.ends.clear();
-        self.ends.reserve(range.len() + 2 * BLOCK);
+        self.masks.resize(range.len() / BLOCK + 1, 0);
         let mut scanner = Scanner {
             lanes,
             text,
@@ -68,11 +69,51 @@ impl Index {
             quoted: 0,
             rows: 0,
         };
-        let room = self.ends.spare_capacity_mut();
-        let count = if has_quotes { scanner.run::<true>(range, room) } else { scanner.run::<false>(range, room) };
+        match (has_quotes, has_escapes) {
+            (false, false) => scanner.run::<false, false>(range.clone(), &mut self.masks),
+            (true, false) if syntax.quote.is_some() => scanner.run::<true, false>(range.clone(), &mut self.masks),
+            _ => scanner.run::<true, true>(range.clone(), &mut self.masks),
+        }
         (self.rows, self.quoted) = (scanner.rows, scanner.quoted);
-        // SAFETY: `Lanes::positions` wrote one slot for each bit that `run` counted, with no gaps.
-        unsafe { self.ends.set_len(count) };
+        self.list_ends(lanes, range.start as u32);
+    }
+
+    #[inline(always)]
+    fn list_ends(&mut self, lanes: impl Lanes, base: u32) {
+        let total: usize = self.masks.iter().map(|mask| mask.count_ones() as usize).sum();
+        self.ends.clear();
+        self.ends.reserve(total + BLOCK + 8);
+        let (mut room, is_dense) = (self.ends.as_mut_ptr().cast::<MaybeUninit<u32>>(), total > 4 * self.masks.len());
+        for (&mask, block) in self.masks.iter().zip(0_u32..) {
+            let base = base.wrapping_add(block.wrapping_mul(BLOCK as u32));
+            // SAFETY: `room` has moved by at most `total` slots, and `BLOCK + 8` more were reserved.
+            unsafe {
+                if is_dense {
+                    lanes.many_positions(mask, base, &mut *room.cast())
+                } else {
+                    few_positions(mask, base, &mut *room.cast())
+                }
+                room = room.add(mask.count_ones() as usize);
+            }
+        }
+        // SAFETY: a slot was written for each bit, with no gaps.
+        unsafe { self.ends.set_len(total) };
+    }
+}
+
+type Room = [MaybeUninit<u32>; BLOCK + 8];
+
+/// Writes `base` plus the number of each set bit to the front of `out`, and anything after them.
+#[inline(always)]
+fn few_positions(mut bits: u64, base: u32, out: &mut Room) {
+    for group in out.as_chunks_mut::<6>().0 {
+        for slot in group {
+            slot.write(base.wrapping_add(bits.trailing_zeros()));
+            bits &= bits.wrapping_sub(1);
+        }
+        if bits == 0 {
+            break;
+        }
     }
 }
 
@@ -113,8 +154,11 @@ trait Lanes: Copy {
     /// Bit `n` of the result is the XOR of bits `0..=n`.
     fn prefix_xor(self, bits: u64) -> u64;
 
-    /// Writes `base` plus the number of each set bit to the front of `out`, and anything after them.
-    fn positions(self, bits: u64, base: u32, out: &mut [MaybeUninit<u32>; BLOCK + 8]);
+    /// [`few_positions`] at a cost that does not depend on their number.
+    #[inline(always)]
+    fn many_positions(self, bits: u64, base: u32, out: &mut Room) {
+        few_positions(bits, base, out);
+    }
 }
 
 /// The fields named `after_` carry one bit from the last byte of the block before.
@@ -136,30 +180,28 @@ struct Scanner<'a, L> {
 
 impl<L: Lanes> Scanner<'_, L> {
     #[inline(always)]
-    fn run<const QUOTES: bool>(&mut self, range: Range<usize>, room: &mut [MaybeUninit<u32>]) -> usize {
+    fn run<const QUOTES: bool, const ESCAPES: bool>(&mut self, range: Range<usize>, masks: &mut [u64]) {
         let (blocks, rest) = self.text[range.clone()].as_chunks::<BLOCK>();
+        for (number, (block, mask)) in blocks.iter().zip(&mut *masks).enumerate() {
+            *mask = self.block::<QUOTES, ESCAPES>(block, range.start + number * BLOCK, u64::MAX);
+        }
         let mut last = [0; BLOCK];
         last[..rest.len()].copy_from_slice(rest);
-        let (mut base, mut count) = (range.start, 0);
-        for block in blocks {
-            count += self.block::<QUOTES>(block, base, u64::MAX, &mut room[count..]);
-            base += BLOCK;
-        }
-        count + self.block::<QUOTES>(&last, base, (1 << rest.len()) - 1, &mut room[count..])
+        masks[blocks.len()] = self.block::<QUOTES, ESCAPES>(&last, range.end - rest.len(), (1 << rest.len()) - 1);
     }
 
+    /// The field ends among the bytes that are `present`.
     #[inline(always)]
-    fn block<const QUOTES: bool>(
+    fn block<const QUOTES: bool, const ESCAPES: bool>(
         &mut self,
         block: &[u8; BLOCK],
         base: usize,
         present: u64,
-        room: &mut [MaybeUninit<u32>],
-    ) -> usize {
+    ) -> u64 {
         let mut delimiters = self.lanes.matches(block, self.syntax.delimiter) & present;
         let (mut lf, mut cr) = (self.lanes.matches(block, b'\n'), self.lanes.matches(block, b'\r'));
         if QUOTES {
-            let (escapes, escaped) = match self.syntax.escape {
+            let (escapes, escaped) = match self.syntax.escape.filter(|_| ESCAPES) {
                 Some(escape) => {
                     let escapes = self.lanes.matches(block, escape) & present;
                     (escapes, self.escaped(escapes, lf | cr))
@@ -167,8 +209,8 @@ impl<L: Lanes> Scanner<'_, L> {
                 None => (0, 0),
             };
             let quotes = match self.syntax.quote {
-                Some(quote) => self.lanes.matches(block, quote) & present & !escaped,
-                None => 0,
+                None if ESCAPES => 0,
+                quote => self.lanes.matches(block, quote.unwrap_or_default()) & present & !escaped,
             };
             let ends = (delimiters | lf | cr) & !escaped;
             let (inside, after_closing) = self.inside_quotes(quotes, ends, base);
@@ -183,9 +225,7 @@ impl<L: Lanes> Scanner<'_, L> {
         let row_ends = cr | lf & !(cr << 1 | self.after_cr);
         self.after_cr = cr >> 63;
         self.rows += row_ends.count_ones() as usize;
-        let Some(room) = room.first_chunk_mut() else { unreachable!("there is a slot for every byte") };
-        self.lanes.positions(delimiters | row_ends, base as u32, room);
-        (delimiters | row_ends).count_ones() as usize
+        delimiters | row_ends
     }
 
     /// The bytes that follow an escape which is not itself escaped.
@@ -252,19 +292,6 @@ impl Lanes for Portable {
     fn prefix_xor(self, bits: u64) -> u64 {
         [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
     }
-
-    #[inline(always)]
-    fn positions(self, mut bits: u64, base: u32, out: &mut [MaybeUninit<u32>; BLOCK + 8]) {
-        for group in out.as_chunks_mut::<6>().0 {
-            for slot in group {
-                slot.write(base.wrapping_add(bits.trailing_zeros()));
-                bits &= bits.wrapping_sub(1);
-            }
-            if bits == 0 {
-                break;
-            }
-        }
-    }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -275,22 +302,16 @@ mod avx2 {
 
     /// Exists only where AVX2 and PCLMULQDQ do.
     #[derive(Clone, Copy)]
-    struct Avx2<const DENSE: bool>;
+    struct Avx2;
 
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq")]
     pub fn scan(index: &mut Index, text: &[u8], range: Range<usize>, syntax: &Syntax, in_quotes: bool) {
-        // The last stretch tells whether a block is likely to have more ends than one round of bit scans takes.
-        let spread = index.ends.last().zip(index.ends.first()).map_or(0, |(last, first)| last.wrapping_sub(*first));
-        if index.ends.len() * 14 > spread as usize {
-            index.scan_with(Avx2::<true>, text, range, syntax, in_quotes);
-        } else {
-            index.scan_with(Avx2::<false>, text, range, syntax, in_quotes);
-        }
+        index.scan_with(Avx2, text, range, syntax, in_quotes);
     }
 
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq")]
     pub fn find_any(text: &[u8], from: usize, bytes: [u8; 5]) -> usize {
-        find_any_with(Avx2::<false>, text, from, bytes)
+        find_any_with(Avx2, text, from, bytes)
     }
 
     /// The numbers of the set bits of each byte.
@@ -307,7 +328,7 @@ mod avx2 {
         table
     };
 
-    impl<const DENSE: bool> Lanes for Avx2<DENSE> {
+    impl Lanes for Avx2 {
         #[inline(always)]
         fn matches(self, block: &[u8; BLOCK], byte: u8) -> u64 {
             // SAFETY: `self` proves AVX2, and the two loads cover the block exactly.
@@ -328,10 +349,7 @@ mod avx2 {
         }
 
         #[inline(always)]
-        fn positions(self, bits: u64, base: u32, out: &mut [MaybeUninit<u32>; BLOCK + 8]) {
-            if !DENSE {
-                return Portable.positions(bits, base, out);
-            }
+        fn many_positions(self, bits: u64, base: u32, out: &mut Room) {
             // SAFETY: `self` proves AVX2. Each load takes one table entry. At most 56 slots precede a store of 8.
             unsafe {
                 let (mut slot, mut base) = (out.as_mut_ptr(), _mm256_set1_epi32(base as i32));
@@ -390,11 +408,8 @@ mod tests {
             portable.scan_with(Portable, text, 0..text.len(), &syntax, false);
             prop_assert_eq!(&portable.ends, &ends_by_byte(text, &syntax));
             prop_assert_eq!(portable.rows, portable.ends.iter().filter(|&&end| text[end as usize] != b',').count());
-            for earlier_ends in [vec![], vec![0, 1]] {
-                fastest.ends = earlier_ends;
-                fastest.scan(text, 0..text.len(), &syntax, false);
-                prop_assert_eq!(&fastest, &portable);
-            }
+            fastest.scan(text, 0..text.len(), &syntax, false);
+            prop_assert_eq!(fastest, portable);
         }
     }
 }

@@ -7,7 +7,7 @@ mod numbers;
 
 use std::ops::Range;
 
-pub use copy::{append_cells, gather, join_rows};
+pub use copy::{JOIN_PADDING, append_cells, gather, join_rows};
 pub use digits::{Digits, Point};
 pub use index::{Index, Syntax, find_any};
 pub use numbers::{NumberForm, Numbers};

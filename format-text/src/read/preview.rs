@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use pilaster_encoding::text::Span;
 use pilaster_scan::{Error, Result};
 
 use super::chunk::Chunk;
@@ -20,16 +21,20 @@ pub struct Line {
     pub end: usize,
     /// Without quotes, and trimmed if they had none.
     pub cells: Vec<Vec<u8>>,
-    /// Each delimiter has a space after it.
+    /// Each delimiter has a space after it, unless the field is empty or quoted.
     is_padded: bool,
+    has_padding: bool,
 }
 
 impl Line {
     fn new(rows: &Rows, at: usize, dialect: &Dialect, text: &mut Vec<u8>) -> Self {
         let row = rows.rows[at];
         let mut raw: Vec<_> = (0..row.width as usize).map(|column| rows.field(row, column)).collect();
-        let is_padded = raw[1..].iter().all(|cell| cell.of(text).starts_with(b" "));
-        raw[1..].iter_mut().for_each(|cell| cell.start += u32::from(is_padded && dialect.padded));
+        let has_space = |cell: &Span| cell.of(text).starts_with(b" ");
+        let needs_none = |cell: &Span| cell.is_empty() || cell.of(text).first() == dialect.quote.as_ref();
+        let is_padded = raw[1..].iter().all(|cell| has_space(cell) || needs_none(cell));
+        let has_padding = raw[1..].iter().any(has_space);
+        raw[1..].iter_mut().for_each(|cell| cell.start += u32::from(dialect.padded && has_space(cell)));
         let unquoted = |&cell| if dialect.family == Family::Csv { unescape(text, cell, dialect) } else { cell };
         let cells: Vec<_> = raw.iter().map(unquoted).collect();
         let cells = cells
@@ -37,7 +42,7 @@ impl Line {
             .zip(raw)
             .map(|(cell, raw)| if *cell == raw { raw.of(text).trim_ascii() } else { cell.of(text) });
         let end = rows.rows.get(at + 1).map_or(rows.next, |next| next.line_start as usize);
-        Self { end, cells: cells.map(Vec::from).collect(), is_padded }
+        Self { end, cells: cells.map(Vec::from).collect(), is_padded, has_padding }
     }
 
     fn filled(&self) -> usize {
@@ -138,7 +143,7 @@ impl Preview {
     /// Whether the header and every row have a space after each delimiter.
     fn is_padded(&self) -> bool {
         let table = &self.lines[self.table_start()..];
-        table.first().is_some_and(|line| line.cells.len() > 1) && table.iter().all(|line| line.is_padded)
+        table.iter().all(|line| line.is_padded)
     }
 }
 
@@ -174,7 +179,7 @@ pub fn sniff_delimiter(sample: &mut Chunk, dialect: &mut Dialect, width: Option<
 pub fn settle_padding(sample: &mut Chunk, dialect: &mut Dialect, may_have_header: bool) -> Result<Preview> {
     let mut preview = Preview::new(sample, dialect);
     let first_is_padded =
-        preview.lines.get(preview.table_start()).is_some_and(|line| line.is_padded && line.cells.len() > 1);
+        preview.lines.get(preview.table_start()).is_some_and(|line| line.is_padded && line.has_padding);
     if dialect.family == Family::Csv && may_have_header && first_is_padded && dialect.delimiter() != b' ' {
         let padded = Dialect { padded: true, ..dialect.clone() };
         let second = Preview::new(sample, &padded);

@@ -14,7 +14,7 @@ const BLOCK_BYTES: usize = 32 << 10;
 /// This bounds memory where short lines stand for wide rows.
 pub const MOST_CELLS: usize = 4 << 20;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Row {
     /// Where its line starts.
     pub line_start: u32,
@@ -76,8 +76,8 @@ impl<'a> Rows<'a> {
     /// Moves to the next block, if there is one. After an error, the rows are those that could be made out.
     pub fn advance(&mut self, chunk: &mut Chunk) -> Result<bool> {
         let (start, end, mut size) = (self.next, chunk.rows.end, self.block_bytes);
-        self.rows.clear();
         if start >= end {
+            self.rows.clear();
             return Ok(false);
         }
         loop {
@@ -91,6 +91,7 @@ impl<'a> Rows<'a> {
                 break;
             }
             if start + size >= end {
+                self.rows.clear();
                 return Err(chunk.locate(unclosed_quote(), self.index.ends.last().map_or(start, |&end| end as usize)));
             }
             size = 2 * size + 1;
@@ -113,11 +114,15 @@ impl<'a> Rows<'a> {
         self.unfinished = ends.split_off(ends.iter().rposition(ends_row).map_or(0, |last| last + 1));
         let width = ends.len() / self.index.rows;
         let (mut next, mut is_uniform) = (self.next as u32, width * self.index.rows == ends.len());
-        self.rows.extend(ends.chunks_exact(width).enumerate().map(|(row, fields)| {
-            is_uniform &= ends_row(&fields[width - 1]);
-            let start = std::mem::replace(&mut next, after_line_end(text, fields[width - 1] as usize) as u32);
-            Row { line_start: start, start, first: (row * width) as u32, width: width as u32 }
-        }));
+        self.rows.resize(self.index.rows, Row::default());
+        for (row, first) in self.rows.iter_mut().zip((0..).step_by(width)) {
+            let end = ends[first + width - 1] as usize;
+            *row = Row { line_start: next, start: next, first: first as u32, width: width as u32 };
+            next = end as u32 + 1;
+            if text[end] != b'\n' {
+                (is_uniform, next) = (is_uniform && text[end] == b'\r', after_line_end(text, end) as u32);
+            }
+        }
         self.uniform = is_uniform.then_some(width);
         if !is_uniform {
             self.rows.clear();

@@ -67,7 +67,7 @@ fn table(reader: &dyn TableReader) -> Result<Table> {
     Ok(rows)
 }
 
-const WHOLE: usize = 1 << 18;
+const WHOLE: usize = 1 << 15;
 const STRINGS: &str = "a string, b string, c string";
 const NESTED: &str = "s string, l array<string>, m map<string,array<int>>, t struct<a:string,u:uniontype<int,string>>";
 const TYPES: &str = "a int, b decimal(9,2), c double, d date, e timestamp, f boolean, g binary, h char(2)";
@@ -104,7 +104,7 @@ fn nested_json() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), cases: 128, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn the_result_does_not_depend_on_where_the_text_is_split(

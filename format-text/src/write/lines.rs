@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use arrow_array::ArrayRef;
 use arrow_schema::{Field, Fields};
-use pilaster_encoding::text::{Span, join_rows};
+use pilaster_encoding::text::{JOIN_PADDING, Span, join_rows};
 use pilaster_scan::{Error, Result};
 
 use super::Charset;
@@ -49,15 +49,7 @@ impl LineWriter {
 
     pub fn write(&self, fields: &Fields, columns: &[ArrayRef], rows: usize, out: &mut Vec<u8>) -> Result<()> {
         if self.dialect.family == Family::Json {
-            let (object, mut line) = (Value::object(fields, columns, self.style)?, Vec::new());
-            return (0..rows).try_for_each(|row| {
-                let to = if self.encoding.is_some() { &mut line } else { &mut *out };
-                object.write_json(row, self.style, to);
-                to.push(b'\n');
-                let encoded = self.encoding.map_or(Ok(()), |encoding| charset::encode(&line, encoding, out));
-                line.clear();
-                encoded.map_err(|error| error.at_row(row as u64))
-            });
+            return super::json_lines::write(fields, columns, rows, self.encoding, out);
         }
         let value = |(field, column): (&std::sync::Arc<Field>, _)| {
             Value::new(ArrayRef::as_ref(column), field, self.style).map_err(|error| error.in_column(field.name()))
@@ -128,8 +120,7 @@ impl LineWriter {
         let start = block.text.len();
         block.text.extend_from_slice(self.dialect.null.as_deref().unwrap_or_default());
         let null = Span::new(start, block.text.len());
-        // The cells are copied as whole vectors where there is room after them.
-        block.text.resize(block.text.len() + 32, 0);
+        block.text.resize(block.text.len() + JOIN_PADDING, 0);
         if has_nulls {
             block
                 .cells

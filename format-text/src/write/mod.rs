@@ -3,6 +3,7 @@
 mod bulk;
 mod guard;
 mod java_float;
+mod json_lines;
 mod leaf;
 mod lines;
 mod nested;

@@ -74,7 +74,7 @@ impl<'a> Value<'a> {
     }
 
     /// `columns` as the members of one struct.
-    pub fn object(fields: &[FieldRef], columns: &'a [ArrayRef], style: Style) -> Result<Self> {
+    fn object(fields: &[FieldRef], columns: &'a [ArrayRef], style: Style) -> Result<Self> {
         let member = |(field, column): (&FieldRef, &'a ArrayRef)| {
             let mut key =
                 Vec::from(if style == Style::HiveResult { field.name().to_lowercase() } else { field.name().clone() });
