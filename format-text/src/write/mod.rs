@@ -130,3 +130,68 @@ fn unreadable(reason: impl std::fmt::Display, way_out: &str) -> Error {
 }
 
 type Charset = Option<&'static Encoding>;
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::types::IntervalMonthDayNano;
+    use arrow_array::*;
+    use arrow_buffer::i256;
+    use pilaster_scan::layout::batch_of;
+    use pilaster_scan::types::logical_type;
+
+    use super::*;
+
+    fn written(column: ArrayRef, format: TextFormat) -> String {
+        let schema = Arc::new(arrow_schema::Schema::new(vec![Field::new("v", logical_type(column.data_type()), true)]));
+        let (options, mut out) = (TextOptions { header: Some(false), ..TextOptions::default() }, Vec::new());
+        let mut writer = text_writer(&schema, format, None, None, &options, &Workers::shared().unwrap()).unwrap();
+        writer.write(batch_of(&schema, vec![column.clone()], column.len()).unwrap(), &mut out).unwrap();
+        writer.finish(&mut out).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn types_that_hive_lacks_are_spelled() {
+        let wide = Decimal256Array::from(vec![i256::from(-5)]).with_precision_and_scale(50, 2).unwrap();
+        let cases: [(ArrayRef, &str, &str); 8] = [
+            (Arc::new(UInt64Array::from(vec![u64::MAX])), "18446744073709551615", ""),
+            (Arc::new(Float16Array::from(vec![half::f16::from_f32(1.5)])), "1.5", ""),
+            (Arc::new(wide), "-0.05", ""),
+            (Arc::new(Decimal128Array::from(vec![7]).with_precision_and_scale(5, -2).unwrap()), "700", ""),
+            (Arc::new(Time64MicrosecondArray::from(vec![3_723_500_000])), "01:02:03.5", "\""),
+            (Arc::new(DurationMillisecondArray::from(vec![-1500])), "PT-1.5S", "\""),
+            (Arc::new(IntervalMonthDayNanoArray::from(vec![IntervalMonthDayNano::new(14, 3, 0)])), "P14M3D", "\""),
+            (Arc::new(FixedSizeBinaryArray::try_from_iter([b"hi"].into_iter()).unwrap()), "aGk=", "\""),
+        ];
+        for (column, text, quote) in cases {
+            assert_eq!(written(column.clone(), TextFormat::Csv), format!("{text}\n"));
+            assert_eq!(written(column, TextFormat::JsonLines), format!("{{\"v\":{quote}{text}{quote}}}\n"));
+        }
+        assert_eq!(written(Arc::new(NullArray::new(1)), TextFormat::Hive), "\\N\n");
+        assert_eq!(written(Arc::new(NullArray::new(1)), TextFormat::JsonLines), "{\"v\":null}\n");
+    }
+
+    #[test]
+    fn every_layout_of_strings_gives_the_same_text() {
+        let values = [Some("skipped"), Some("a,b"), None, Some(""), Some("more than twelve bytes")];
+        for repeats in [1, 20] {
+            let values = || values.iter().cycle().take(5 * repeats).copied();
+            let layouts: [ArrayRef; 3] = [
+                Arc::new(StringArray::from_iter(values())),
+                Arc::new(StringViewArray::from_iter(values())),
+                Arc::new(Int32DictionaryArray::from_iter(values())),
+            ];
+            let expected = "skipped\n\"a,b\"\n\n\"\"\nmore than twelve bytes\n".repeat(repeats);
+            for column in layouts {
+                assert_eq!(written(column.slice(1, column.len() - 1), TextFormat::Csv), expected["skipped\n".len()..]);
+            }
+        }
+    }
+
+    #[test]
+    fn dates_are_spelled_alike_singly_and_in_bulk() {
+        let days = Date32Array::from_iter_values(-24_200..47_600);
+        let singly = spell_cells(&days, &Field::new("", DataType::Date32, true)).unwrap();
+        assert!(written(Arc::new(days), TextFormat::Csv).lines().eq(singly.iter().flatten()));
+    }
+}
