@@ -266,6 +266,9 @@ fn json_lines_infer_shapes_and_report_lines() {
     folder.fails("cat a.jsonl --schema 'o struct<l:array<int>>'", 1, &["line 1, column `o.l`", "`2.5`"]);
     Folder::with("a.jsonl", "{\"a\":1}\n{\"a\":2,}\n").fails("count a.jsonl", 1, &["line 2", "trailing comma"]);
 
+    let broken = Folder::with("a.jsonl", "{\"a\":1}\n{\"a\n");
+    assert!(broken.prints("cat a.jsonl --on-bad-cell null", "a\n1\n\n").contains("became NULL: 1"));
+
     let late = Folder::with("a.jsonl", format!("{{\"a\":\"{}\"}}\n", "x".repeat(500)).repeat(2500) + "{\"new\":[1]}\n");
     late.prints("convert a.jsonl b.jsonl", "");
     assert!(late.bytes("b.jsonl").ends_with(b"{\"a\":null,\"new\":[1]}\n"));

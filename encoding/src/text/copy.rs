@@ -5,60 +5,68 @@ use std::ptr::copy_nonoverlapping;
 use super::Span;
 use crate::simd::vectorized;
 
-const STEP: usize = 32;
-pub const JOIN_PADDING: usize = STEP;
+pub const JOIN_PADDING: usize = 32;
 
-/// Copies a cell to `to`. `STEPS` vectors are moved before its length is looked at.
-///
-/// # Safety
-/// `to` must have room for the cell's length plus `STEPS * STEP` bytes, outside `text`.
+/// The sum of the lengths, and the greatest.
 #[inline(always)]
-unsafe fn copy_cell<const STEPS: usize>(text: &[u8], cell: Span, to: *mut u8) {
-    let (start, length) = (cell.start as usize, cell.len());
-    if start as u64 + length as u64 + (STEPS * STEP) as u64 > text.len() as u64 {
-        if length > 0 {
-            // SAFETY: the source is a checked slice of `length` bytes, which the caller has room for.
-            unsafe { copy_nonoverlapping(text[start..][..length].as_ptr(), to, length) };
-        }
-        return;
-    }
-    // SAFETY: no copy goes more than `STEPS * STEP` bytes past the cell, which both sides were found to allow.
-    unsafe {
-        let from = text.as_ptr().add(start);
-        copy_nonoverlapping(from, to, STEPS * STEP);
-        let mut done = STEPS * STEP;
-        while done < length {
-            copy_nonoverlapping(from.add(done), to.add(done), STEP);
-            done += STEP;
-        }
-    }
+fn lengths(cells: &[Span]) -> (usize, u32) {
+    cells.iter().fold((0, 0), |(total, longest), cell| (total + cell.len(), longest.max(cell.len() as u32)))
 }
 
+/// Copies `length` bytes in steps of `WIDTH`, or unless `LONG` in one step.
+///
+/// # Safety
+/// Both sides must have `WIDTH` bytes, and if `LONG` another `length`. They must not overlap.
 #[inline(always)]
-fn total_length(cells: &[Span]) -> usize {
-    cells.iter().map(|cell| cell.len()).sum()
+unsafe fn copy_cell<const WIDTH: usize, const LONG: bool>(from: *const u8, to: *mut u8, length: usize) {
+    let mut done = 0;
+    loop {
+        // SAFETY: `done` is zero or below `length`.
+        unsafe { copy_nonoverlapping(from.add(done), to.add(done), WIDTH) };
+        done += WIDTH;
+        if !LONG || done >= length {
+            break;
+        }
+    }
 }
 
 /// Appends the bytes of each cell to `data`, and where it then ends to `offsets`.
 pub fn append_cells(text: &[u8], cells: &[Span], data: &mut Vec<u8>, offsets: &mut Vec<i32>) {
     vectorized(
         #[inline(always)]
-        || match total_length(cells) {
-            total if total > cells.len() * STEP / 2 => append::<2>(text, cells, total, data, offsets),
-            total => append::<1>(text, cells, total, data, offsets),
+        || match lengths(cells) {
+            (total, ..=16) => append::<16, false>(text, cells, total, data, offsets),
+            (total, 17..=32) => append::<32, false>(text, cells, total, data, offsets),
+            // A step that most cells fit spares a branch that cannot be foreseen.
+            (total, _) if total <= 22 * cells.len() => append::<32, true>(text, cells, total, data, offsets),
+            (total, _) => append::<64, true>(text, cells, total, data, offsets),
         },
     );
 }
 
+/// `total` is the sum of the lengths. Unless `LONG`, none exceeds `WIDTH`.
 #[inline(always)]
-fn append<const STEPS: usize>(text: &[u8], cells: &[Span], total: usize, data: &mut Vec<u8>, offsets: &mut Vec<i32>) {
-    data.reserve(total + STEPS * STEP);
+fn append<const WIDTH: usize, const LONG: bool>(
+    text: &[u8],
+    cells: &[Span],
+    total: usize,
+    data: &mut Vec<u8>,
+    offsets: &mut Vec<i32>,
+) {
+    data.reserve(total + WIDTH);
     offsets.reserve(cells.len());
     let (base, mut end) = (data.as_mut_ptr(), data.len());
     for (&cell, offset) in cells.iter().zip(offsets.spare_capacity_mut()) {
-        // SAFETY: room was reserved for the sum of the lengths and one excess.
-        unsafe { copy_cell::<STEPS>(text, cell, base.add(end)) };
-        end += cell.len();
+        let (start, length) = (cell.start as usize, cell.len());
+        // SAFETY: room was reserved for the sum of the lengths and one step, and each source is checked here.
+        unsafe {
+            if start as u64 + (if LONG { length as u64 } else { 0 }) + WIDTH as u64 <= text.len() as u64 {
+                copy_cell::<WIDTH, LONG>(text.as_ptr().add(start), base.add(end), length);
+            } else if length > 0 {
+                copy_nonoverlapping(text[start..][..length].as_ptr(), base.add(end), length);
+            }
+        }
+        end += length;
         offset.write(end as i32);
     }
     // SAFETY: the cells were written end to end up to `end`, with an offset for each.
@@ -85,11 +93,9 @@ pub fn join_rows(text: &[u8], cells: &[Span], rows: usize, delimiter: u8, out: &
     vectorized(
         #[inline(always)]
         move || {
-            let cells = if rows == 0 { &[] } else { &cells[..cells.len() / rows * rows] };
+            let cells = &cells[..cells.len().checked_div(rows).unwrap_or(0) * rows];
             let bounds = cells.iter().fold(0, |largest, cell| largest.max(cell.start).max(cell.end));
-            let (total, longest) = cells
-                .iter()
-                .fold((0, 0), |(total, longest), cell| (total + cell.len(), longest.max(cell.len() as u32)));
+            let (total, longest) = lengths(cells);
             if cells.is_empty() || bounds.max(longest) as usize + JOIN_PADDING > text.len().min(i32::MAX as usize) {
                 return join_plainly(text, cells, rows, delimiter, out);
             }
@@ -132,12 +138,7 @@ unsafe fn join<const WIDTH: usize, const LONG: bool>(
         for row in 0..rows {
             let mut position = row;
             while let Some(&cell) = cells.get(position) {
-                let (from, mut done) = (text.as_ptr().add(cell.start as usize), WIDTH);
-                copy_nonoverlapping(from, to, WIDTH);
-                while LONG && done < cell.len() {
-                    copy_nonoverlapping(from.add(done), to.add(done), WIDTH);
-                    done += WIDTH;
-                }
+                copy_cell::<WIDTH, LONG>(text.as_ptr().add(cell.start as usize), to, cell.len());
                 to.add(cell.len()).write(delimiter);
                 (to, position) = (to.add(cell.len() + 1), position + rows);
             }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{Field, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, SchemaRef};
 use pilaster_scan::layout::batch_of;
-use pilaster_scan::{Error, Projection, Result};
+use pilaster_scan::{Projection, Result};
 
 use super::chunk::Chunk;
 use super::column::{self, Column, Nesting, Rules, Scratch};
@@ -79,8 +79,8 @@ impl Decoder {
             count += rows.rows.len();
         }
         let arrays = self.finish(columns.map_or_else(|| self.columns(0), Ok)?, &mut losses)?;
-        if let Some(cell) = losses.first.take().filter(|_| self.plan.stops_at_bad_cell) {
-            return Err(self.explain(cell, chunk, *start));
+        if let Some(cell) = losses.first.take() {
+            self.judge(cell, chunk, *start)?;
         }
         *start = rows.next;
         Ok((batch_of(&self.schema, arrays, count)?, losses))
@@ -101,8 +101,34 @@ impl Decoder {
         Ok(arrays)
     }
 
-    /// Adds the line, the way out and, for an inferred column, a type that holds the cell.
-    fn explain(&self, BadCell { mut row, error, help }: BadCell, chunk: &mut Chunk, start: usize) -> Error {
+    /// Stops at a bad cell unless it is forgiven. One that a wider inferred type would hold never is.
+    fn judge(&self, BadCell { row, error, help }: BadCell, chunk: &mut Chunk, start: usize) -> Result<()> {
+        let mut wider = Plan::clone(&self.plan);
+        wider.observe(chunk);
+        wider.settle_types();
+        let has_grown = |field: &&FieldRef| match self.plan.schema.field_with_name(field.name()) {
+            Ok(held) => {
+                held != field.as_ref()
+                    && *held.data_type() != DataType::Utf8
+                    && self.schema.index_of(held.name()).is_ok()
+            }
+            Err(_) => true,
+        };
+        let mut grown = wider.schema.fields().iter().filter(has_grown);
+        // Only a new JSON key has neither a column nor a way out of its own.
+        let is_cause =
+            |field: &&FieldRef| error.column().map_or(help.is_empty(), |path| path.starts_with(field.name()));
+        let error = match grown.clone().find(is_cause).or_else(|| grown.next().filter(|_| self.plan.forgives)) {
+            Some(field) => error.with_wider_type(field.data_type().clone()).with_help(INFERRED_TOO_EARLY),
+            None if self.plan.forgives => return Ok(()),
+            None => error.with_help(if help.is_empty() { "give --schema" } else { &help }),
+        };
+        let position = self.row_start(row, chunk, start);
+        Err(chunk.locate(error, position))
+    }
+
+    /// Where a row of the batch from `start` lies.
+    fn row_start(&self, mut row: usize, chunk: &mut Chunk, start: usize) -> usize {
         let mut rows = self.plan.rows(start);
         while rows.advance(chunk).is_ok_and(|more| more)
             && rows.apply(self.plan.shape, chunk, &mut Losses::default()).is_ok()
@@ -110,16 +136,6 @@ impl Decoder {
         {
             row -= rows.rows.len();
         }
-        let error = chunk.locate(error, rows.rows.get(row).map_or(start, |row| row.line_start as usize));
-        let mut wider = Plan::clone(&self.plan);
-        wider.observe(chunk);
-        wider.settle_types();
-        let changed = |field: &&Arc<Field>| self.plan.schema.field_with_name(field.name()).ok() != Some(&***field);
-        // Only a new JSON key has neither a column nor a way out of its own.
-        let named = |field: &&Arc<Field>| error.column().map_or(help.is_empty(), |path| path.starts_with(field.name()));
-        match wider.schema.fields().iter().filter(changed).find(named) {
-            Some(field) => error.with_wider_type(field.data_type().clone()).with_help(INFERRED_TOO_EARLY),
-            None => error.with_help(if help.is_empty() { "give --schema" } else { &help }),
-        }
+        rows.rows.get(row).map_or(start, |row| row.line_start as usize)
     }
 }

@@ -33,7 +33,8 @@ pub struct Plan {
     pub inferred: Option<Members>,
     /// Types that other files of the same table need, by column.
     pub imposed: Vec<(String, DataType)>,
-    pub stops_at_bad_cell: bool,
+    /// Bad cells become NULL.
+    pub forgives: bool,
     pub notes: Vec<String>,
     sizes: Sizes,
 }
@@ -84,7 +85,7 @@ impl Plan {
             footer_lines: options.skip_footer_lines,
             inferred: is_inferred.then(|| Members::named(header.names)),
             imposed: Vec::new(),
-            stops_at_bad_cell: !forgives || is_inferred,
+            forgives,
             notes: header.notes,
             sizes,
         };

@@ -108,13 +108,15 @@ impl Preview {
     pub fn table_start(&self) -> usize {
         let (width, first) = (self.usual_width(), self.lines.iter().take_while(|line| line.is_blank()).count());
         let is_full = |line: &Line| line.cells.len() >= width && line.filled() > (width / 2).max(1);
+        // A header with an empty first name, as data frames write, is no title.
+        let is_title = |line: &Line| !is_full(line) && (line.filled() == 0 || !line.cells[0].is_empty());
         let has_values = |line: &Line| line.cells.iter().any(|cell| is_typed(kind_of([cell])));
         let is_header = |at: &usize| {
             let (above, line) = (&self.lines[first..*at], &self.lines[*at]);
             let after_gap =
                 above.last().is_some_and(|last| last.filled() == 0) && above.iter().all(|line| line.filled() < width);
             let over_values = || (0..width).any(|column| is_typed(self.column_kind(at + 1, column)));
-            is_full(line) && !has_values(line) && (after_gap || !above.iter().any(is_full) && over_values())
+            is_full(line) && !has_values(line) && (after_gap || above.iter().all(is_title) && over_values())
         };
         let looks_like_header =
             self.lines.get(first).is_none_or(|line| is_full(line) && !has_values(line) && line.filled() == width);

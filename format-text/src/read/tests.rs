@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type};
 use bytes::Bytes;
 use pilaster_scan::hive_type::parse_schema;
 use pilaster_scan::{OrderedBatches, Workers};
@@ -164,12 +165,24 @@ proptest! {
         let written = case.write(&case.open(text.as_bytes(), WHOLE, false).unwrap()).unwrap();
         for text in [text.as_bytes(), &written] {
             let batch = &batches(&case.open(text, WHOLE, false).unwrap()).unwrap()[0];
-            let doubles = batch.column(0).as_primitive::<arrow_array::types::Float64Type>().values();
-            let floats = batch.column(1).as_primitive::<arrow_array::types::Float32Type>().values();
+            let doubles = batch.column(0).as_primitive::<Float64Type>().values();
+            let floats = batch.column(1).as_primitive::<Float32Type>().values();
             for (value, (double, float)) in values.iter().zip(doubles.iter().zip(floats)) {
                 prop_assert_eq!((double.to_bits(), float.to_bits()), (value.to_bits(), ((value % 1e30) as f32).to_bits()));
             }
         }
+    }
+
+    #[test]
+    fn long_floats_are_read_as_the_standard_library_reads_them(
+        cells in prop::collection::vec("-?[0-9]{1,3}\\.0{0,6}[0-9]{12,18}|[0-9]{7,9}\\.[0-9]{8,10}|1\\.5|4503599627370496\\.5", 50..100),
+    ) {
+        let text: String = cells.iter().map(|cell| format!("{cell},{cell}\n")).collect();
+        let batch = &batches(&Case::new(TextFormat::Csv, "d double, f float").open(text.as_bytes(), WHOLE, false).unwrap()).unwrap()[0];
+        let doubles: Vec<f64> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
+        let floats: Vec<f32> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
+        prop_assert_eq!(batch.column(0).as_primitive::<Float64Type>().values(), &doubles);
+        prop_assert_eq!(batch.column(1).as_primitive::<Float32Type>().values(), &floats);
     }
 
     #[test]

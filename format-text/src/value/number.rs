@@ -101,7 +101,7 @@ impl<'a> Number<'a> {
         if self.is_integer() {
             return self.scaled(0, false).is_ok_and(|(value, _)| value.unsigned_abs() <= EXACT_IN_DOUBLE.into());
         }
-        if self.exponent.is_none() && self.length() <= DOUBLE_DIGITS || self.is_nearest_to(double) {
+        if self.exponent.is_none() && self.length() <= DOUBLE_DIGITS {
             return true;
         }
         let count = self.significant_digits().count();
@@ -112,16 +112,25 @@ impl<'a> Number<'a> {
             || gives_back(zmij::Buffer::new().format(double))
             || count <= 20 && gives_back(&format!("{double:.*e}", count.saturating_sub(1)))
     }
+}
 
-    /// A quick proof, where there is one, that `double` is within half a unit of the last digit.
-    fn is_nearest_to(&self, double: f64) -> bool {
-        let power = usize::try_from(self.scale()).ok().and_then(|scale| POWERS_OF_TEN.get(scale));
-        let Some(&power) = power.filter(|&power| double.abs() * power < 1e18) else { return false };
-        let digits = self.digits().fold(0_i64, |value, digit| value.wrapping_mul(10).wrapping_add(digit.into()));
-        let product = double.abs() * power;
-        let rounding = double.abs().mul_add(power, -product);
-        (digits.wrapping_sub(product as i64) as f64 - (product - product as i64 as f64) - rounding).abs() < 0.499
-    }
+/// The double nearest to `digits / power`, unless that is too close to call, and whether it is within half a unit of
+/// the last digit. `digits` is below 2^62, and `power` is exact.
+#[inline(always)]
+pub fn quotient(digits: i64, power: f64) -> Option<(f64, bool)> {
+    // Dekker's halves have 26 bits each, so their products are exact and give what rounding took from a product.
+    let halves = |value: f64| {
+        let spread = value * 134_217_729.0;
+        let high = spread - (spread - value);
+        (high, value - high)
+    };
+    let rounded = digits as f64;
+    let guess = rounded / power;
+    let ((a, b), (c, d), product) = (halves(guess), halves(power), guess * power);
+    let rest = (rounded - product) - (((a * c - product) + a * d + b * c) + b * d) + (digits - rounded as i64) as f64;
+    let step = rest / power;
+    let nearest = guess + step * (1.0 + 1e-9);
+    (nearest == guess + step * (1.0 - 1e-9)).then_some((nearest, (rest - (nearest - guess) * power).abs() < 0.499))
 }
 
 /// `cell` as programs write numbers, if it is one that is written for people.

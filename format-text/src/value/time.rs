@@ -212,13 +212,21 @@ pub struct QuickCalendar {
     months: Box<[i32; YEARS * 16]>,
 }
 
-/// The two-digit number that starts at each byte, if `word` has digits where `pattern` has zeros and equals it elsewhere.
+pub const NO_DATE: i32 = i32::MIN;
+
+/// The two-digit number that starts at each byte of `word`, and whether it has digits where `pattern` has zeros and
+/// equals it elsewhere.
 #[inline(always)]
-fn digit_pairs(word: [u8; 8], pattern: [u8; 8]) -> Option<[u8; 8]> {
-    let values = u64::from_le_bytes(word) ^ u64::from_le_bytes(pattern);
-    let headroom = u64::from_le_bytes(pattern.map(|byte| if byte == b'0' { 0x7f - 9 } else { 0x7f }));
-    let fits = (values | values.wrapping_add(headroom)) & 0x8080_8080_8080_8080 == 0;
-    fits.then(|| (values * 10 + (values >> 8)).to_le_bytes())
+fn digit_pairs(word: u32, pattern: [u8; 4]) -> ([u32; 4], bool) {
+    let values = word ^ u32::from_le_bytes(pattern);
+    let headroom = u32::from_le_bytes(pattern.map(|byte| if byte == b'0' { 0x7f - 9 } else { 0x7f }));
+    let pairs = values.wrapping_mul(10).wrapping_add(values >> 8);
+    ([0, 8, 16, 24].map(|shift| pairs >> shift & 0xff), (values | values.wrapping_add(headroom)) & 0x8080_8080 == 0)
+}
+
+#[inline(always)]
+fn word_at<const N: usize>(text: &[u8; N], at: usize) -> u32 {
+    u32::from_le_bytes([text[at], text[at + 1], text[at + 2], text[at + 3]])
 }
 
 impl QuickCalendar {
@@ -235,22 +243,38 @@ impl QuickCalendar {
         &CALENDAR
     }
 
+    /// The parts of a date that [`Self::days_of`] takes.
+    #[inline(always)]
+    pub fn words(text: &[u8; 10]) -> (u32, u32, u32) {
+        (word_at(text, 0), word_at(text, 4), word_at(text, 6))
+    }
+
+    /// The day number, or [`NO_DATE`]. It has no branch, so that a loop over it vectorises.
+    #[inline(always)]
+    pub fn days_of(&self, (year, month, day): (u32, u32, u32)) -> i32 {
+        let ([century, _, year, _], has_year) = digit_pairs(year, *b"0000");
+        let ([_, month, _, _], has_month) = digit_pairs(month, *b"-00-");
+        let ([_, _, day, _], has_day) = digit_pairs(day, *b"0-00");
+        let year = (century * 100 + year).wrapping_sub(FIRST_YEAR as u32);
+        let entry = self.months[(year % YEARS as u32 * 16 + month % 16) as usize];
+        let exists = (year < YEARS as u32) & (month < 16) & (day.wrapping_sub(1) < entry as u32 & 31);
+        if has_year & has_month & has_day & exists { (entry >> 5) + day as i32 } else { NO_DATE }
+    }
+
     #[inline(always)]
     pub fn days(&self, text: &[u8; 10]) -> Option<i32> {
-        let [century, _, year, ..] = digit_pairs(*text.first_chunk()?, *b"0000-00-")?;
-        let [_, _, _, month, _, _, day, _] = digit_pairs(*text.last_chunk()?, *b"00-00-00")?;
-        let year = (usize::from(century) * 100 + usize::from(year)).wrapping_sub(FIRST_YEAR);
-        let entry = self.months[year % YEARS * 16 + usize::from(month % 16)];
-        let exists = (year < YEARS) & (month < 16) & (i32::from(day.wrapping_sub(1)) < entry & 31);
-        exists.then_some((entry >> 5) + i32::from(day))
+        Some(self.days_of(Self::words(text))).filter(|&days| days != NO_DATE)
     }
 
     #[inline(always)]
     pub fn seconds(&self, text: &[u8; 19]) -> Option<i64> {
-        let [hour, _, _, minute, _, _, second, _] = digit_pairs(*text.last_chunk()?, *b"00:00:00")?.map(i64::from);
+        let ([hour, ..], has_hour) = digit_pairs(word_at(text, 11), *b"00:0");
+        let ([minute, ..], has_minute) = digit_pairs(word_at(text, 14), *b"00:0");
+        let ([_, _, second, _], has_second) = digit_pairs(word_at(text, 15), *b"0:00");
         let days = i64::from(self.days(text.first_chunk()?)?);
         let exists = matches!(text[10], b' ' | b'T') & (hour < 24) & (minute < 60) & (second < 60);
-        exists.then_some(days * SECONDS_PER_DAY + hour * 3600 + minute * 60 + second)
+        (has_hour & has_minute & has_second & exists)
+            .then_some(days * SECONDS_PER_DAY + i64::from(hour * 3600 + minute * 60 + second))
     }
 }
 

@@ -53,9 +53,9 @@ pub fn text_writer(
     if options.header.unwrap_or(family == Family::Csv) && !schema.fields().is_empty() {
         write_header(&lines, schema.fields(), &mut start)?;
     }
-    let warning = (levels > USUAL_LEVELS).then(|| {
-        "Hive reads types this deep only with the table property hive.serialization.extend.additional.nesting.levels"
-    });
+    let warning = (levels > USUAL_LEVELS).then_some(
+        "Hive reads types this deep only with the table property hive.serialization.extend.additional.nesting.levels",
+    );
     let start = (!start.is_empty()).then(|| compressor.pack(start)).transpose()?;
     let encoder = Encoder { fields: schema.fields().clone(), lines, compressor };
     Ok(parallel_writer(encoder, Appender { start, joiner: Joiner::new(compressor), warning }, workers))

@@ -1,5 +1,6 @@
 //! Builds arrays from cells, one column of a block at a time.
 
+mod floats;
 mod nested;
 mod nesting;
 mod scalar;
@@ -16,6 +17,7 @@ use pilaster_scan::{Error, Projection, Result};
 pub use self::nesting::Nesting;
 use super::losses::{Losses, shown};
 use crate::dialect::Dialect;
+use crate::value::number::mark_shown_by;
 use crate::value::{Cause, Spelling, is_usual_null};
 
 pub trait Column {
@@ -30,6 +32,7 @@ pub trait Column {
 pub struct Scratch {
     numbers: Numbers,
     misses: Vec<u32>,
+    words: [Vec<u32>; 3],
 }
 
 /// How the cells of a column are written.
@@ -84,9 +87,7 @@ fn describe(cell: &[u8], cause: Cause, field: &Field) -> (Error, String) {
                 word if is_usual_null(word) => {
                     format!("give --null '{}' if it means NULL", String::from_utf8_lossy(word))
                 }
-                number
-                    if field.data_type().is_numeric() && crate::value::number::mark_shown_by(number) == Some(b',') =>
-                {
+                number if field.data_type().is_numeric() && mark_shown_by(number) == Some(b',') => {
                     "give --decimal-comma if that is what it has".into()
                 }
                 _ => format!("declare another type, or {OR_NULL}"),

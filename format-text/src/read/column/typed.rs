@@ -4,20 +4,21 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use arrow_array::types::*;
-use arrow_array::{ArrayRef, BooleanArray, PrimitiveArray};
+use arrow_array::{ArrayRef, ArrowNativeTypeOp, BooleanArray, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, Field, TimeUnit};
 use pilaster_encoding::simd::vectorized;
 use pilaster_encoding::text::{NumberForm, Numbers, Span};
 use pilaster_scan::calendar::NANOS_PER_SECOND;
-use pilaster_scan::hive_type::type_text;
+use pilaster_scan::hive_type::{fraction_digits, type_text};
 use pilaster_scan::layout::{NARROW_DECIMAL_DIGITS, nanos_per_tick, ticks_array, timestamp_array};
 use pilaster_scan::{Error, Result};
 
+use super::floats::Floats;
 use super::scalar::{self, Parser, convert_all, parse_all};
 use super::{Column, Rules, Scratch};
-use crate::value::number::{self, POWERS_OF_TEN};
-use crate::value::time::{Moment, QuickCalendar, nanos_of};
+use crate::value::number;
+use crate::value::time::{Moment, NO_DATE, QuickCalendar, nanos_of};
 use crate::value::{Cause, Parsed, Spelling, exactly};
 
 pub fn column<'a>(field: &Field, rules: Rules<'a>) -> Result<Box<dyn Column + 'a>> {
@@ -46,12 +47,12 @@ pub fn column<'a>(field: &Field, rules: Rules<'a>) -> Result<Box<dyn Column + 'a
     })
 }
 
-fn parse_numbers(text: &[u8], cells: &[Span], spelling: &Spelling, point: Option<u8>, scratch: &mut Scratch) {
+pub fn parse_numbers(text: &[u8], cells: &[Span], spelling: &Spelling, point: Option<u8>, scratch: &mut Scratch) {
     let form = NumberForm { point, leading_zeros: !spelling.inferred };
     scratch.numbers.parse(text, cells, form, &mut scratch.misses);
 }
 
-fn primitive_array<T: ArrowPrimitiveType>(values: Vec<T::Native>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+pub fn primitive_array<T: ArrowPrimitiveType>(values: Vec<T::Native>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
     Ok(Arc::new(PrimitiveArray::<T>::try_new(values.into(), nulls)?))
 }
 
@@ -110,70 +111,6 @@ impl<T: ArrowPrimitiveType<Native: TryFrom<i64> + TryFrom<i128>>> Parser for Int
     }
 }
 
-struct Floats<T>(PhantomData<T>);
-
-trait Narrowed: fast_float2::FastFloat + Into<f64> {
-    /// The nearest value to a double, and whether that is also nearest to the number that the double stands for.
-    fn narrowed(double: f64) -> (Self, bool);
-}
-
-impl Narrowed for f64 {
-    #[inline(always)]
-    fn narrowed(double: f64) -> (Self, bool) {
-        (double, true)
-    }
-}
-
-impl Narrowed for f32 {
-    #[inline(always)]
-    fn narrowed(double: f64) -> (Self, bool) {
-        const HALFWAY: u64 = 1 << 28;
-        (double as f32, double.to_bits() % (2 * HALFWAY) != HALFWAY)
-    }
-}
-
-impl<T: ArrowPrimitiveType<Native: Narrowed>> Parser for Floats<T> {
-    type Value = T::Native;
-
-    fn parse_usual(
-        &self,
-        text: &[u8],
-        cells: &[Span],
-        spelling: &Spelling,
-        scratch: &mut Scratch,
-        out: &mut Vec<T::Native>,
-    ) {
-        parse_numbers(text, cells, spelling, Some(spelling.point()), scratch);
-        // Adding a number's bits to those of this double converts it, in a way that vectorises.
-        const OFFSET: f64 = 1.5 * (1_u64 << 52) as f64;
-        // The quotient of two exact doubles is rounded correctly.
-        let convert = |(&digits, &places): (&i64, &u8)| {
-            let exact = f64::from_bits(OFFSET.to_bits().wrapping_add_signed(digits)) - OFFSET;
-            let (value, fits) = T::Native::narrowed(exact / POWERS_OF_TEN[usize::from(places % 16)]);
-            (value, fits & (digits.unsigned_abs() < 1 << 51))
-        };
-        vectorized(
-            #[inline(always)]
-            || {
-                convert_all(
-                    scratch.numbers.digits.iter().zip(&scratch.numbers.places),
-                    convert,
-                    &mut scratch.misses,
-                    out,
-                )
-            },
-        );
-    }
-
-    fn parse(&self, cell: &[u8], spelling: &Spelling) -> Parsed<T::Native> {
-        number::float(cell, spelling)
-    }
-
-    fn array(&self, values: Vec<T::Native>, nulls: Option<NullBuffer>, _: &Field) -> Result<ArrayRef> {
-        primitive_array::<T>(values, nulls)
-    }
-}
-
 struct Decimals<T: DecimalType> {
     precision: u8,
     scale: i8,
@@ -204,9 +141,8 @@ impl<T: DecimalType<Native: TryFrom<i128> + From<i64>>> Parser for Decimals<T> {
         scratch: &mut Scratch,
         out: &mut Vec<T::Native>,
     ) {
-        use arrow_array::ArrowNativeTypeOp;
         parse_numbers(text, cells, spelling, Some(spelling.point()), scratch);
-        let Scratch { numbers: Numbers { digits, places }, misses } = scratch;
+        let Scratch { numbers: Numbers { digits, places }, misses, .. } = scratch;
         let scaled = |digits: i64, (factor, limit): (T::Native, u64)| {
             (T::Native::from(digits).mul_wrapping(factor), digits.unsigned_abs() < limit)
         };
@@ -242,9 +178,27 @@ impl Parser for Dates {
     type Value = i32;
 
     fn parse_usual(&self, text: &[u8], cells: &[Span], _: &Spelling, scratch: &mut Scratch, out: &mut Vec<i32>) {
-        let calendar = QuickCalendar::get();
-        let days = |cell: Span| calendar.days(cell.window(text).filter(|_| cell.len() == 10)?);
-        parse_all(cells, days, &mut scratch.misses, out);
+        let (calendar, first) = (QuickCalendar::get(), out.len());
+        scratch.words.iter_mut().for_each(|words| words.resize(cells.len(), 0));
+        let [years, months, days] = &mut scratch.words;
+        for (((cell, year), month), day) in cells.iter().zip(&mut *years).zip(&mut *months).zip(&mut *days) {
+            (*year, *month, *day) =
+                QuickCalendar::words(cell.window(text).filter(|_| cell.len() == 10).unwrap_or(&[0; 10]));
+        }
+        out.resize(first + cells.len(), 0);
+        let (out, words) = (&mut out[first..], years.iter().zip(&*months).zip(&*days));
+        let has_misses = vectorized(
+            #[inline(always)]
+            || {
+                out.iter_mut()
+                    .zip(words)
+                    .for_each(|(slot, ((&year, &month), &day))| *slot = calendar.days_of((year, month, day)));
+                out.iter().fold(false, |any, &days| any | (days == NO_DATE))
+            },
+        );
+        if has_misses {
+            scratch.misses.extend((0..).zip(out).filter(|(_, days)| **days == NO_DATE).map(|(position, _)| position));
+        }
     }
 
     fn parse(&self, cell: &[u8], spelling: &Spelling) -> Parsed<i32> {
@@ -278,7 +232,7 @@ impl Parser for Timestamps {
         scratch: &mut Scratch,
         out: &mut Vec<(i64, i64)>,
     ) {
-        let (calendar, most_digits) = (QuickCalendar::get(), pilaster_scan::hive_type::fraction_digits(self.unit));
+        let (calendar, most_digits) = (QuickCalendar::get(), fraction_digits(self.unit));
         let parts = |cell: Span| {
             let (start, rest) = cell.of(text).split_first_chunk()?;
             let (fraction, is_zoned) = rest.strip_suffix(b"Z").map_or((rest, false), |fraction| (fraction, true));
