@@ -63,6 +63,18 @@ fn head(window: &[u8], length: usize) -> u128 {
     u128::from_le_bytes(bytes) & MASKS[length.min(SHORT)] | (length.min(255) as u128) << 120
 }
 
+/// The first and the last 16 bytes of a value that is not short.
+#[inline(always)]
+fn ends_of(value: &[u8]) -> Option<(u128, u128)> {
+    Some((u128::from_le_bytes(*value.first_chunk()?), u128::from_le_bytes(*value.last_chunk()?)))
+}
+
+/// Up to 32 bytes, the ends are the whole value, which spares a call to `memcmp`.
+#[inline(always)]
+fn long_equal(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && if a.len() <= 32 { ends_of(a) == ends_of(b) } else { a == b }
+}
+
 impl DictionaryBuilder {
     pub fn len(&self) -> usize {
         self.heads.len()
@@ -96,7 +108,11 @@ impl DictionaryBuilder {
     #[inline(always)]
     fn probe<'a>(&self, window: &[u8], value: &'a [u8]) -> Probe<'a> {
         let head = head(window, value.len());
-        let hash = if value.len() <= SHORT { self.hasher.hash_one(head) } else { self.hasher.hash_one(value) };
+        let hash = match ends_of(value) {
+            None => self.hasher.hash_one(head),
+            Some(ends) if value.len() <= 32 => self.hasher.hash_one(ends),
+            Some(_) => self.hasher.hash_one(value),
+        };
         Probe { head, hash: hash >> 32, value }
     }
 
@@ -119,7 +135,8 @@ impl DictionaryBuilder {
         loop {
             let (position, key) = self.candidate(hash, start);
             let Some(key) = key else { return self.add(position, hash, head, value) };
-            if if value.len() <= SHORT { self.heads[key as usize] == head } else { self.entry(key) == value } {
+            if if value.len() <= SHORT { self.heads[key as usize] == head } else { long_equal(self.entry(key), value) }
+            {
                 return key;
             }
             start = position + 1;

@@ -9,7 +9,7 @@ use pilaster_scan::{ByteSource, Error, Result};
 
 use crate::compression::{Framing, HEADER_BYTES, chunk_overrun, parse_header};
 
-const UNCOMPRESSED_STEP: usize = 64 << 10;
+const UNCOMPRESSED_STEP: u64 = 64 << 10;
 
 /// What the streams of one stripe share.
 pub struct StreamSource {
@@ -22,6 +22,10 @@ pub struct StreamSource {
 impl StreamSource {
     pub fn new(bytes: Arc<dyn ByteSource>, framing: Framing) -> Self {
         Self { bytes, framing, first_chunks: Mutex::default() }
+    }
+
+    fn first_chunk(&self, offset: u64) -> Option<Arc<Vec<u8>>> {
+        self.first_chunks().get(&offset)?.upgrade()
     }
 
     fn first_chunks(&self) -> std::sync::MutexGuard<'_, HashMap<u64, Weak<Vec<u8>>>> {
@@ -67,37 +71,52 @@ impl Chunks {
         self.rest.is_empty()
     }
 
-    /// Appends the next chunk's content to `out`.
-    fn append_next(&mut self, out: &mut Vec<u8>) -> Result<()> {
-        let (source, start, left) = (&self.source, self.rest.start, (self.rest.end - self.rest.start) as usize);
-        if source.framing.codec.is_none() {
-            let filled = out.len();
-            out.resize(filled + left.min(UNCOMPRESSED_STEP), 0);
-            self.rest.start += (out.len() - filled) as u64;
-            return source.bytes.read_into(start, &mut out[filled..]);
-        }
-        let left = left.checked_sub(HEADER_BYTES).ok_or_else(chunk_overrun)?;
-        let mut header = [0; HEADER_BYTES];
+    /// Steps over the next chunk. Returns where its body is, and whether that is stored as it was.
+    fn advance(&mut self) -> Result<(Range<u64>, bool)> {
+        let (start, mut header) = (self.rest.start + HEADER_BYTES as u64, [0; HEADER_BYTES]);
         match self.header.take() {
             Some(held) => header = held,
-            None => source.bytes.read_into(start, &mut header)?,
+            None => self.source.bytes.read_into(self.rest.start, &mut header)?,
         }
         let (length, is_original) = parse_header(header);
-        if length > left {
-            return Err(chunk_overrun());
+        self.rest.start = Some(start + length as u64).filter(|end| *end <= self.rest.end).ok_or_else(chunk_overrun)?;
+        Ok((start..self.rest.start, is_original))
+    }
+
+    /// The next chunk's content, shared with the other splits that start or end in it.
+    fn share_next(&mut self) -> Result<Arc<Vec<u8>>> {
+        let offset = self.rest.start;
+        if let Some(content) = self.source.first_chunk(offset) {
+            return self.advance().map(|_| content);
         }
-        self.rest.start += (HEADER_BYTES + length) as u64;
-        let known = source.first_chunks().get(&start).and_then(Weak::upgrade);
-        if let Some(content) = known {
+        let mut content = Vec::new();
+        self.append_next(&mut content)?;
+        let content = Arc::new(content);
+        self.source.first_chunks().insert(offset, Arc::downgrade(&content));
+        Ok(content)
+    }
+
+    /// Appends the next chunk's content to `out`.
+    fn append_next(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        let offset = self.rest.start;
+        if self.source.framing.codec.is_none() {
+            let filled = out.len();
+            self.rest.start = self.rest.end.min(offset + UNCOMPRESSED_STEP);
+            out.resize(filled + (self.rest.start - offset) as usize, 0);
+            return self.source.bytes.read_into(offset, &mut out[filled..]);
+        }
+        let (body, is_original) = self.advance()?;
+        if let Some(content) = self.source.first_chunk(offset) {
             out.extend_from_slice(&content);
             return Ok(());
         }
         STORED.with_borrow_mut(|stored| {
-            let fetched = left.min(length + HEADER_BYTES);
+            let length = (body.end - body.start) as usize;
+            let fetched = (length + HEADER_BYTES).min((self.rest.end - body.start) as usize);
             stored.resize(stored.len().max(fetched), 0);
-            source.bytes.read_into(start + HEADER_BYTES as u64, &mut stored[..fetched])?;
+            self.source.bytes.read_into(body.start, &mut stored[..fetched])?;
             self.header = stored[length..fetched].first_chunk().copied();
-            source.framing.append_chunk(&stored[..length], is_original, out)
+            self.source.framing.append_chunk(&stored[..length], is_original, out)
         })
     }
 }
@@ -105,9 +124,10 @@ impl Chunks {
 pub struct Stream {
     chunks: Chunks,
     /// Unread bytes lie in `buffer[unread]`. Anything after them is padding.
-    buffer: Vec<u8>,
+    buffer: Arc<Vec<u8>>,
     unread: Range<usize>,
-    _first_chunk: Option<Arc<Vec<u8>>>,
+    /// Held for the split before, which needs it last.
+    _first_chunk: Arc<Vec<u8>>,
 }
 
 impl Stream {
@@ -119,15 +139,12 @@ impl Stream {
             return Err(bad_position());
         }
         let mut chunks = Chunks { source: source.clone(), rest: start..range.end, header: None };
-        let (mut buffer, mut first_chunk) = (Vec::new(), None);
-        if skipped > 0 {
-            chunks.append_next(&mut buffer)?;
-            source.first_chunks().insert(start, Arc::downgrade(first_chunk.insert(Arc::new(buffer.clone()))));
-        }
+        let is_chunked = source.framing.codec.is_some() && !chunks.is_spent();
+        let buffer = if is_chunked { chunks.share_next()? } else { Arc::default() };
         if skipped > buffer.len() {
             return Err(bad_position());
         }
-        Ok(Self { chunks, unread: skipped..buffer.len(), buffer, _first_chunk: first_chunk })
+        Ok(Self { chunks, unread: skipped..buffer.len(), _first_chunk: buffer.clone(), buffer })
     }
 
     /// The unread bytes at hand: at least `least`, unless the stream ends first.
@@ -139,14 +156,25 @@ impl Stream {
         Ok(&self.buffer[self.unread.clone()])
     }
 
-    fn refill(&mut self, least: usize) -> Result<()> {
-        self.buffer.truncate(self.unread.end);
-        self.buffer.drain(..self.unread.start);
-        self.unread = 0..0;
-        while self.buffer.len() < least && !self.chunks.is_spent() {
-            self.chunks.append_next(&mut self.buffer)?;
+    /// Moves the unread bytes to the front of a buffer that is this stream's alone.
+    fn compact<'a>(buffer: &'a mut Arc<Vec<u8>>, unread: &mut Range<usize>) -> &'a mut Vec<u8> {
+        match Arc::get_mut(buffer) {
+            Some(own) => {
+                own.truncate(unread.end);
+                own.drain(..unread.start);
+            }
+            None => *buffer = Arc::new(buffer[unread.clone()].to_vec()),
         }
-        self.unread = 0..self.buffer.len();
+        *unread = 0..unread.len();
+        Arc::make_mut(buffer)
+    }
+
+    fn refill(&mut self, least: usize) -> Result<()> {
+        let buffer = Self::compact(&mut self.buffer, &mut self.unread);
+        while buffer.len() < least && !self.chunks.is_spent() {
+            self.chunks.append_next(buffer)?;
+        }
+        self.unread = 0..buffer.len();
         Ok(())
     }
 
@@ -154,7 +182,7 @@ impl Stream {
     pub fn peek_padded(&mut self, least: usize) -> Result<&[u8]> {
         match self.peek(least)?.len() {
             0 => return Err(ended_early()),
-            length if length < least => self.buffer.resize(self.unread.end + least - 1, 0),
+            length if length < least => Self::compact(&mut self.buffer, &mut self.unread).resize(length + least - 1, 0),
             _ => {}
         }
         Ok(&self.buffer[self.unread.start..])
@@ -188,7 +216,7 @@ impl Stream {
             }
             self.chunks.append_next(&mut bytes)?;
         }
-        bytes[count..].clone_into(&mut self.buffer);
+        self.buffer = Arc::new(bytes[count..].to_vec());
         self.unread = 0..self.buffer.len();
         bytes.truncate(count);
         if bytes.capacity() / 4 > count {
