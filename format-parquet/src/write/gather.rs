@@ -135,7 +135,8 @@ fn push_fixed(array: &dyn Array, leaf: &Leaf, width: usize, hybrid: bool, out: &
         _ => {
             let data = array.to_data();
             let values = &data.buffers()[0][data.offset() * width..];
-            Ok(for_each_valid(array, |row| out.extend_from_slice(&values[row * width..][..width])))
+            for_each_valid(array, |row| out.extend_from_slice(&values[row * width..][..width]));
+            Ok(())
         }
     }
 }
@@ -147,7 +148,8 @@ fn push_int96((seconds, nanos): (i64, u32), hybrid: bool, out: &mut Vec<u8>) -> 
     // Most readers take the day as unsigned.
     let day = i32::try_from(day + JULIAN_DAY_OF_1970).ok().filter(|&day| day >= 0).ok_or_else(out_of_range)?;
     out.extend_from_slice(&(seconds.rem_euclid(SECONDS_PER_DAY) * NANOS_PER_SECOND + i64::from(nanos)).to_le_bytes());
-    Ok(out.extend_from_slice(&day.to_le_bytes()))
+    out.extend_from_slice(&day.to_le_bytes());
+    Ok(())
 }
 
 fn push_big_endian(bytes: &[u8], width: usize, out: &mut Vec<u8>) -> Result<()> {
@@ -155,7 +157,8 @@ fn push_big_endian(bytes: &[u8], width: usize, out: &mut Vec<u8>) -> Result<()> 
     if extension.iter().any(|&byte| byte != (digits[0] as i8 >> 7) as u8) {
         return Err(too_many_digits());
     }
-    Ok(out.extend_from_slice(digits))
+    out.extend_from_slice(digits);
+    Ok(())
 }
 
 fn push_interval(interval: IntervalMonthDayNano, out: &mut Vec<u8>) -> Result<()> {
@@ -163,7 +166,8 @@ fn push_interval(interval: IntervalMonthDayNano, out: &mut Vec<u8>) -> Result<()
     let parts = [months.into(), days.into(), nanoseconds / 1_000_000].map(|part: i64| u32::try_from(part).ok());
     match parts {
         [Some(months), Some(days), Some(milliseconds)] if nanoseconds % 1_000_000 == 0 => {
-            Ok(out.extend([months, days, milliseconds].into_iter().flat_map(u32::to_le_bytes)))
+            out.extend([months, days, milliseconds].into_iter().flat_map(u32::to_le_bytes));
+            Ok(())
         }
         _ => Err(Error::bad_value("a Parquet interval holds only whole milliseconds, and no negative part")),
     }

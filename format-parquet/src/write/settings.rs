@@ -49,11 +49,12 @@ impl Settings {
     }
 
     pub fn compress(&self, effort: Effort, input: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        Ok(match self.codec {
+        match self.codec {
             None => out.extend_from_slice(input),
             Some(_) if self.chooses_effort() => effort.compress(input, out)?,
             Some(codec) => codec.compress(self.level.unwrap_or(codec.default_level()), input, out)?,
-        })
+        }
+        Ok(())
     }
 }
 

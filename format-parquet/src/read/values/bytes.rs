@@ -119,7 +119,7 @@ impl Values for ByteArrays {
     fn skip(&mut self, count: usize) -> Result<()> {
         match &mut self.page {
             Page::Keys(keys, _) => Ok(keys.skip(count)?),
-            Page::Plain(plain) => Ok(plain.advance(plain_length(plain, count)?)),
+            Page::Plain(plain) => Ok(plain_length(plain, count).map(|length| plain.advance(length))?),
             Page::Joined(page) => page.take(count).map(drop),
             Page::Prefixed(page) => page.take(count).map(drop),
         }

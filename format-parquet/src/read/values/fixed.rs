@@ -85,7 +85,10 @@ impl<T: ArrowNativeType> Values for Fixed<T> {
         match &mut self.page {
             Page::Plain(plain) => (self.convert)(&split_off(plain, count * self.width)?, self.width, out),
             Page::Keys(keys, entries) if stride == 1 => match keys.take_repeated(count)? {
-                Some(key) => Ok(out.resize(out.len() + count, *entries.get(key as usize).ok_or(OUTSIDE)?)),
+                Some(key) => {
+                    out.resize(out.len() + count, *entries.get(key as usize).ok_or(OUTSIDE)?);
+                    Ok(())
+                }
                 None => Ok(keys.for_each_block(count, |keys| gather(entries, keys, out))?),
             },
             Page::Keys(keys, entries) => Ok(keys.for_each_block(count, |keys| {
