@@ -21,6 +21,20 @@ pub fn padded<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
     }
 }
 
+/// [`padded`] as a number. Both paths give it in registers, where an array would go through the stack.
+#[inline(always)]
+pub fn padded_u128(bytes: &[u8], start: usize) -> u128 {
+    #[cold]
+    #[inline(never)]
+    fn near_end(bytes: &[u8], start: usize) -> u128 {
+        u128::from_le_bytes(padded(bytes, start))
+    }
+    match bytes.get(start..).and_then(<[u8]>::first_chunk) {
+        Some(window) => u128::from_le_bytes(*window),
+        None => near_end(bytes, start),
+    }
+}
+
 /// Value number `index` among values of up to 64 bits. Bytes past the end count as zero.
 #[inline(always)]
 pub fn value_at(packed: &[u8], width: u32, index: usize) -> u64 {
@@ -29,7 +43,7 @@ pub fn value_at(packed: &[u8], width: u32, index: usize) -> u64 {
     if width <= 56 {
         u64::from_le_bytes(padded(packed, bit / 8)) >> (bit % 8) & ((1 << width) - 1)
     } else {
-        (u128::from_le_bytes(padded(packed, bit / 8)) >> (bit % 8)) as u64 & u64::MAX >> (64 - width)
+        (padded_u128(packed, bit / 8) >> (bit % 8)) as u64 & u64::MAX >> (64 - width)
     }
 }
 

@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BinaryViewArray, StringViewArray};
 use arrow_buffer::{Buffer, NullBuffer};
 
-use super::bits::padded;
+use super::bits::{padded, padded_u128};
 use super::gather::gather;
 use crate::simd::vectorized;
 use crate::{Error, Result};
@@ -83,7 +83,7 @@ impl ViewBuilder {
         self.views.reserve(count);
         for slot in &mut self.views.spare_capacity_mut()[..count] {
             // Reading past the end gives zeros, and is caught below.
-            let window = u128::from_le_bytes(padded(bytes, position));
+            let window = padded_u128(bytes, position);
             let length = window as u32 as usize;
             slot.write(view(window, length, buffer, position + 4));
             (position, longest) = (position + 4 + length, longest.max(length));
@@ -121,7 +121,7 @@ impl ViewBuilder {
         self.views.extend(lengths.iter().map(move |&length| {
             let (start, length) = (end, length as usize);
             end += length;
-            view(u128::from_le_bytes(padded(bytes, start)) << 32 | length as u128, length, buffer, start)
+            view(padded_u128(bytes, start) << 32 | length as u128, length, buffer, start)
         }));
         self.buffers.extend((longest as usize > INLINE).then(|| data.slice_with_length(0, total)));
         Ok(())

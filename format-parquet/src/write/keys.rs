@@ -125,11 +125,19 @@ impl Forecast {
         self.distinct <= SMALL.min(self.values / 256.0)
     }
 
-    /// Whether a dictionary may beat `direct` bytes a value.
-    pub fn favours_dictionary(&self, direct: f64) -> bool {
+    /// Values for each that differs from the one before.
+    pub fn run_length(&self) -> f64 {
+        self.values / self.changes
+    }
+
+    /// Whether a dictionary with `entry` bytes an entry may beat `direct` bytes a value.
+    pub fn favours_dictionary(&self, direct: f64, entry: f64) -> bool {
         /// Keys are seldom evenly spread, so they compress.
         const KEY_SHARE: f64 = 0.75;
-        let keyed = self.distinct * direct + self.changes * self.distinct.log2() / 8.0 * KEY_SHARE;
+        /// A run of keys costs about as much as this many single ones.
+        const RUN_COST: f64 = 4.0;
+        let keyed =
+            self.distinct * entry + self.values.min(self.changes * RUN_COST) * self.distinct.log2() / 8.0 * KEY_SHARE;
         self.distinct <= self.values * MOST_DISTINCT && (self.distinct <= SMALL || keyed < self.values * direct)
     }
 }
@@ -141,7 +149,7 @@ mod tests {
     #[test]
     fn the_forecast_sees_runs_cycles_and_unique_values() {
         let favoured =
-            |value: fn(u64) -> u64| Forecast::new(500_000, |row| Some(value(row as u64))).favours_dictionary(8.0);
+            |value: fn(u64) -> u64| Forecast::new(500_000, |row| Some(value(row as u64))).favours_dictionary(8.0, 8.0);
         assert!(!favoured(|row| row));
         assert!(favoured(|row| row / 5));
         assert!(favoured(|row| row % 50_000));

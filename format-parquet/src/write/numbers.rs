@@ -36,7 +36,7 @@ pub fn prepare<T: Integer + Hash>(values: Vec<T>, leaf: &Leaf, settings: &Settin
         _ if forecast.has_few_values() => None,
         _ => Some(choose(&numbers, &numbers.forms(settings), settings)?),
     };
-    if direct.is_none_or(|direct| forecast.favours_dictionary(direct.cost))
+    if direct.is_none_or(|direct| forecast.favours_dictionary(direct.cost, direct.cost * forecast.run_length()))
         && let Some((entries, keys)) = numbers.number(forecast.distinct as usize)
     {
         let mut page = Vec::new();

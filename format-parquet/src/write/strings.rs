@@ -59,7 +59,7 @@ pub fn prepare(arrays: &[ArrayRef], leaf: &Leaf, settings: &Settings) -> Prepare
 pub fn prepare_fixed(data: Vec<u8>, width: usize, leaf: &Leaf, settings: &Settings) -> Prepared {
     let count = data.len() / width;
     let forecast = Forecast::new(count, |index| Some(bloom::hash(&data[index * width..][..width])));
-    if forecast.favours_dictionary(guessed_cost(width as f64)) {
+    if favours_dictionary(&forecast, width as f64) {
         let mut dictionary = DictionaryBuilder::default();
         let keys = data.chunks_exact(width).map(|value| dictionary.intern(value)).collect();
         if dictionary.len() <= Keyed::most_entries(count) {
@@ -70,9 +70,10 @@ pub fn prepare_fixed(data: Vec<u8>, width: usize, leaf: &Leaf, settings: &Settin
     Joined { data, ends, width: Some(width), order: leaf.order }.prepare(leaf, settings)
 }
 
-/// The compressed bytes of a value. A sample would overstate them, since it lacks a page's distant repeats.
-fn guessed_cost(length: f64) -> f64 {
-    1.0 + length / 2.0
+fn favours_dictionary(forecast: &Forecast, mean_length: f64) -> bool {
+    // A guess at a value's compressed bytes. A sample would overstate them, since it lacks a page's distant repeats.
+    let cost = 1.0 + mean_length / 2.0;
+    forecast.favours_dictionary(cost, cost)
 }
 
 fn forecast_favours_dictionary(arrays: &[ArrayRef]) -> Result<bool> {
@@ -91,7 +92,7 @@ fn forecast_favours_dictionary(arrays: &[ArrayRef]) -> Result<bool> {
         (sampled, bytes) = (sampled + 1, bytes + value.len());
         Some(bloom::hash(value))
     });
-    Ok(forecast.favours_dictionary(guessed_cost(bytes as f64 / f64::from(sampled.max(1)))))
+    Ok(favours_dictionary(&forecast, bytes as f64 / f64::from(sampled.max(1))))
 }
 
 /// Roughly the bytes of an array's values.
