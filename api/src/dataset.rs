@@ -176,7 +176,7 @@ fn adopt_types(member: &mut Member, table: &Fields) -> Result<()> {
     let pair = |field: &FieldRef| Some((fields[find_field(&fields, field.name())?].clone(), field.data_type().clone()));
     let pairs: Vec<_> = table.iter().filter_map(pair).collect();
     if pairs.is_empty() {
-        return Err(Error::invalid_argument("the file has none of the schema's columns")
+        return Err(Error::bad_value("the file has none of the schema's columns")
             .with_help("columns are matched by name; `pilaster schema` shows the file's"));
     }
     for (held, wanted) in pairs.into_iter().filter(|(held, wanted)| held.data_type() != wanted) {

@@ -53,6 +53,10 @@ pub use output::{Destination, discard_staged_files};
 pub use scan::Scan;
 pub use write::{OutputOptions, Writer};
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct ManualExamples;
+
 /// Opens a file, a table folder or a glob with default settings. See [`Dataset::open`] for more.
 pub fn open(path: impl AsRef<Path>) -> Result<Dataset> {
     Dataset::open(Inputs::find(&[path], None)?, &ReadOptions::default())

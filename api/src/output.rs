@@ -8,10 +8,11 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
-use pilaster_scan::{Error, Result};
+use pilaster_scan::{Error, ErrorKind, Result};
 use tempfile::TempPath;
 
-const BUFFER_BYTES: usize = 128 << 10;
+/// Small, so that whole chunks and Arrow buffers go out without a copy.
+const BUFFER_BYTES: usize = 16 << 10;
 /// Syncing along the way lets the disk work while the processor does, and leaves little for the last sync.
 const SYNC_EVERY: u64 = 4 << 20;
 
@@ -142,7 +143,9 @@ impl StagedFile {
             .permissions(kept.clone().unwrap_or(Permissions::from_mode(0o666)))
             .tempfile_in(folder_of(&target))
             .map_err(|error| {
-                Error::from(io::Error::from(error.kind())).with_help("check that its folder exists and can be written")
+                // The library's own message would name the hidden file.
+                Error::new(ErrorKind::Io(error.kind()), "no file can be made there")
+                    .with_help("check that the folder exists and can be written")
             })?
             .into_parts();
         kept.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;

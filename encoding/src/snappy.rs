@@ -152,7 +152,7 @@ unsafe fn checked_step(input: &[u8], out: *mut u8, written: usize, length: usize
             let mut done = 0;
             while done < size && offset + done < 16 {
                 move_bytes::<16>(from, to.add(done));
-                done += offset + done;
+                done = 2 * done + offset;
             }
             let period = offset + done;
             while done < size {

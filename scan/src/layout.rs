@@ -13,6 +13,7 @@ use arrow_array::types::*;
 use arrow_array::*;
 use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef, TimeUnit, UnionFields};
+use pilaster_encoding::simd::vectorized;
 
 use crate::calendar::NANOS_PER_SECOND;
 use crate::hive_type::fraction_digits;
@@ -161,9 +162,20 @@ pub fn spread_over_nulls<T: Copy + Default>(values: &mut [T], nulls: &NullBuffer
     let words: Vec<u64> = nulls.inner().bit_chunks().iter_padded().collect();
     for (index, &word) in words.iter().enumerate().rev() {
         let start = index * 64;
-        if word == u64::MAX {
-            unplaced -= 64;
-            values.copy_within(unplaced..unplaced + 64, start);
+        // A few NULLs leave long stretches, which move whole.
+        if word.count_zeros() <= 4 && start + 64 <= nulls.len() {
+            let (mut end, mut gaps) = (start + 64, !word);
+            loop {
+                let first = start + 64 - gaps.leading_zeros() as usize;
+                unplaced -= end - first;
+                values.copy_within(unplaced..unplaced + end - first, first);
+                if gaps == 0 {
+                    break;
+                }
+                end = first - 1;
+                values[end] = T::default();
+                gaps ^= 1 << (end - start);
+            }
             continue;
         }
         for row in (start..nulls.len().min(start + 64)).rev() {
@@ -264,12 +276,15 @@ pub fn timestamp_array(
     const SURELY_FITS: u64 = (i64::MAX / NANOS_PER_SECOND - 3) as u64;
     let near =
         |(seconds, nanos): (&i64, &i64)| (seconds.unsigned_abs() <= SURELY_FITS) & (nanos.unsigned_abs() < 1 << 31);
-    if parts().fold(true, |all, part| all & near(part)) {
-        return ticks_array(
-            logical,
-            parts().map(|(seconds, nanos)| seconds * NANOS_PER_SECOND + nanos).collect(),
-            nulls,
-        );
+    let ticks = vectorized(
+        #[inline(always)]
+        || {
+            let all_near = parts().fold(true, |all, part| all & near(part));
+            all_near.then(|| parts().map(|(seconds, nanos)| seconds * NANOS_PER_SECOND + nanos).collect::<Vec<_>>())
+        },
+    );
+    if let Some(ticks) = ticks {
+        return ticks_array(logical, ticks.into(), nulls);
     }
     let wide: Vec<i128> =
         parts().map(|(&s, &n)| i128::from(s) * i128::from(NANOS_PER_SECOND) + i128::from(n)).collect();
@@ -327,7 +342,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn values_spread_to_the_valid_rows(valid in prop::collection::vec(prop::bool::weighted(0.98), 0..300)) {
+        fn values_spread_to_the_valid_rows(valid in prop::collection::vec(prop::bool::weighted(0.95), 0..300)) {
             let mut values: Vec<usize> = (1..=valid.len()).collect();
             spread_over_nulls(&mut values, &NullBuffer::from(valid.clone()));
             let mut next = 1..;

@@ -111,7 +111,10 @@ impl<E: PartEncoder, A: PartAppender<Part = E::Part>> ParallelWriter<E, A> {
             let part = match oldest.poll() {
                 Some(part) => part?,
                 None if self.encoding.len() >= left => oldest.wait()?,
-                None => return Ok(self.encoding.push_front(oldest)),
+                None => {
+                    self.encoding.push_front(oldest);
+                    break;
+                }
             };
             self.appender.append(part, out)?;
         }

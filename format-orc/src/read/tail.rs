@@ -122,9 +122,10 @@ fn read_postscript(source: &dyn ByteSource, end: &Bytes) -> Result<(PostScript, 
         Some(found) if found.0.magic() == MAGIC => Ok(found),
         // The first writers put the magic at the start only.
         Some(found) if found.0.magic.is_none() && found.0.footer_length() > 0 && starts_as_orc() => Ok(found),
-        _ if starts_as_orc() => Err(Error::truncated(
-            "the file starts as ORC but has no postscript, so it was cut off or is still being written",
-        )),
+        _ if starts_as_orc() => {
+            Err(Error::truncated("the file starts as ORC but has no postscript, so it is truncated")
+                .with_help("if it was cut off, copy it again; if it is still being written, wait"))
+        }
         _ => Err(Error::corrupt("this is not an ORC file: the magic bytes `ORC` are missing")
             .with_help("if it is in another format, name that with --from")),
     }
