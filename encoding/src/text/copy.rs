@@ -19,13 +19,14 @@ fn lengths(cells: &[Span]) -> (usize, u32) {
 /// Both sides must have `WIDTH` bytes, and if `LONG` another `length`. They must not overlap.
 #[inline(always)]
 unsafe fn copy_cell<const WIDTH: usize, const LONG: bool>(from: *const u8, to: *mut u8, length: usize) {
-    let mut done = 0;
-    loop {
-        // SAFETY: `done` is zero or below `length`.
-        unsafe { copy_nonoverlapping(from.add(done), to.add(done), WIDTH) };
-        done += WIDTH;
-        if !LONG || done >= length {
-            break;
+    // The first step stands apart because the compiler turns the loop into a call.
+    // SAFETY: each step starts at zero or below `length`.
+    unsafe {
+        copy_nonoverlapping(from, to, WIDTH);
+        let mut done = WIDTH;
+        while LONG && done < length {
+            copy_nonoverlapping(from.add(done), to.add(done), WIDTH);
+            done += WIDTH;
         }
     }
 }

@@ -83,6 +83,9 @@ impl Profile {
     }
 
     fn classify(&mut self, cell: &[u8], spelling: &Spelling) -> Result<Kind, Cause> {
+        if spelling.point() == b'.' && self.observe_number(cell) {
+            return Ok(Kind::Number);
+        }
         match number::plain(cell, spelling) {
             Ok(text) if self.observe_number(&text) => return Ok(Kind::Number),
             Err(Cause::AmbiguousComma) => return Err(Cause::AmbiguousComma),
@@ -113,7 +116,8 @@ impl Profile {
             self.beyond_double |= value.unsigned_abs() > EXACT_IN_DOUBLE.into();
         } else {
             self.beyond_bigint = true;
-            self.beyond_double |= !fast_float2::parse(text).is_ok_and(|double| number.survives_as(double));
+            self.beyond_double |=
+                !number.is_short() && !fast_float2::parse(text).is_ok_and(|double| number.survives_as(double));
         }
         true
     }

@@ -76,7 +76,7 @@ impl<'a> Number<'a> {
 
     /// The digits that the value needs before its point.
     pub fn whole_digits(&self) -> i64 {
-        (self.digits().skip_while(|&digit| digit == 0).count() as i64 - self.scale()).max(0)
+        ((self.length() - self.digits().take_while(|&digit| digit == 0).count()) as i64 - self.scale()).max(0)
     }
 
     /// The value times `10^scale`, cut off or rounded half away from zero, and whether that is exact.
@@ -96,12 +96,24 @@ impl<'a> Number<'a> {
         Ok((if self.sign == Some(b'-') { -value } else { value }, exact))
     }
 
+    /// Whether any double gives back this many digits.
+    pub fn is_short(&self) -> bool {
+        self.exponent.is_none() && self.length() <= DOUBLE_DIGITS
+    }
+
     /// Whether `double`, which was read from this number, gives back all of its digits.
     pub fn survives_as(&self, double: f64) -> bool {
         if self.is_integer() {
             return self.scaled(0, false).is_ok_and(|(value, _)| value.unsigned_abs() <= EXACT_IN_DOUBLE.into());
         }
-        if self.exponent.is_none() && self.length() <= DOUBLE_DIGITS {
+        if self.is_short() {
+            return true;
+        }
+        let power = usize::try_from(self.scale()).ok().and_then(|scale| POWERS_OF_TEN.get(scale));
+        let digits = || self.digits().fold(0, |value, digit| value * 10 + i64::from(digit));
+        if power.filter(|_| self.length() <= 18).and_then(|&power| quotient(digits(), power))
+            == Some((double.abs(), true))
+        {
             return true;
         }
         let count = self.significant_digits().count();

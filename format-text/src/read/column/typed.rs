@@ -233,8 +233,12 @@ impl Parser for Timestamps {
         out: &mut Vec<(i64, i64)>,
     ) {
         let (calendar, most_digits) = (QuickCalendar::get(), fraction_digits(self.unit));
+        let needs_zone = spelling.inferred && self.is_instant;
         let parts = |cell: Span| {
             let (start, rest) = cell.of(text).split_first_chunk()?;
+            if rest.is_empty() && !needs_zone {
+                return Some((calendar.seconds(start)?, 0));
+            }
             let (fraction, is_zoned) = rest.strip_suffix(b"Z").map_or((rest, false), |fraction| (fraction, true));
             let nanos = match fraction {
                 _ if spelling.inferred && is_zoned != self.is_instant => return None,
