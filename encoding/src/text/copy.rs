@@ -31,6 +31,16 @@ unsafe fn copy_cell<const WIDTH: usize, const LONG: bool>(from: *const u8, to: *
     }
 }
 
+/// It is out of line so that the compiler cannot merge it with [`copy_cell`] into one call.
+///
+/// # Safety
+/// `to` must have room for `bytes`, outside them.
+#[inline(never)]
+unsafe fn copy_exactly(bytes: &[u8], to: *mut u8) {
+    // SAFETY: the caller vouches for `to`.
+    unsafe { copy_nonoverlapping(bytes.as_ptr(), to, bytes.len()) };
+}
+
 /// Appends the bytes of each cell to `data`, and where it then ends to `offsets`.
 pub fn append_cells(text: &[u8], cells: &[Span], data: &mut Vec<u8>, offsets: &mut Vec<i32>) {
     vectorized(
@@ -64,7 +74,7 @@ fn append<const WIDTH: usize, const LONG: bool>(
             if start as u64 + (if LONG { length as u64 } else { 0 }) + WIDTH as u64 <= text.len() as u64 {
                 copy_cell::<WIDTH, LONG>(text.as_ptr().add(start), base.add(end), length);
             } else if length > 0 {
-                copy_nonoverlapping(text[start..][..length].as_ptr(), base.add(end), length);
+                copy_exactly(&text[start..][..length], base.add(end));
             }
         }
         end += length;

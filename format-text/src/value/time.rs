@@ -226,7 +226,7 @@ fn digit_pairs(word: u32, pattern: [u8; 4]) -> ([u32; 4], bool) {
 
 #[inline(always)]
 fn word_at<const N: usize>(text: &[u8; N], at: usize) -> u32 {
-    u32::from_le_bytes([text[at], text[at + 1], text[at + 2], text[at + 3]])
+    text[at..].first_chunk().map_or(0, |&word| u32::from_le_bytes(word))
 }
 
 impl QuickCalendar {
