@@ -109,6 +109,44 @@ fn names_are_made_distinct_and_a_missing_header_is_noticed() {
 }
 
 #[test]
+fn years_can_be_names() {
+    assert_eq!(
+        Folder::with("a.csv", "land,2021,2022\nfr,2,3.5\n").types("a.csv"),
+        "land string, 2021 bigint, 2022 double"
+    );
+    Folder::with("a.csv", "fr,2021\nde,2022\n").prints("count a.csv", "2\n");
+}
+
+#[test]
+fn an_empty_string_stays_one_unless_every_value_is_quoted() {
+    Folder::with("a.csv", "id,v\n1,\"\"\n2,3\n3,\n").prints("cat a.csv", "id,v\n1,\"\"\n2,3\n3,\n");
+    assert_eq!(Folder::with("a.csv", "id,v\n\"1\",\"\"\n\"2\",\"3\"\n").types("a.csv"), "id bigint, v bigint");
+}
+
+#[test]
+fn what_turns_up_after_the_sample_is_kept() {
+    let rows = |row: &str| format!("{}{row}\n", "x".repeat(500)).repeat(2500);
+    for (name, text, end) in [
+        ("a.txt", rows("\u{1}1") + "y\u{1}2\u{1}3\n", "y,2,3\n"),
+        ("a.csv", format!("s,n,\n{}y,2,3\n", rows(",1,")), "y,2,3\n"),
+        ("a.csv", format!("s,n\n{}y,\"\"\n", rows(",1")), "y,\"\"\n"),
+    ] {
+        let folder = Folder::with(name, text);
+        folder.prints(&format!("convert {name} b.csv"), "");
+        assert!(folder.bytes("b.csv").ends_with(end.as_bytes()));
+    }
+    assert_eq!(Folder::with("a.csv", format!("s,n\n{}y,5\n", rows(","))).types("a.csv"), "s string, n bigint");
+}
+
+#[test]
+fn a_point_between_semicolons_may_group_thousands() {
+    let folder = Folder::with("a.csv", "id;v\n1;1.234\n2;2.345\n3;1.000\n4;7\n");
+    assert!(folder.prints("cat a.csv --columns v", "v\n1.234\n2.345\n1.000\n7\n").contains("--decimal-comma"));
+    folder.fails("cat a.csv --schema 'id int, v decimal(9,3)'", 1, &["`1.234` is ambiguous"]);
+    folder.prints("cat a.csv --columns v --decimal-comma", "v\n1234\n2345\n1000\n7\n");
+}
+
+#[test]
 fn a_schema_finds_its_columns_by_name() {
     let folder = Folder::with("a.csv", "B,extra,a\nyes,x,(12.50)\n0,y,\"1,000.5\"\n");
     let err = folder.prints("cat a.csv --schema 'a decimal(9,2), b boolean'", "a,b\n-12.50,true\n1000.50,false\n");
@@ -270,6 +308,8 @@ fn json_lines_infer_shapes_and_report_lines() {
     assert!(broken.prints("cat a.jsonl --on-bad-cell null", "a\n1\n\n").contains("became NULL: 1"));
 
     let late = Folder::with("a.jsonl", format!("{{\"a\":\"{}\"}}\n", "x".repeat(500)).repeat(2500) + "{\"new\":[1]}\n");
+    late.prints("count a.jsonl", "2501\n");
+    Folder::with("a.json", "[{\"a\":1},\n{\"a\":2}]\n").fails("cat a.json", 1, &["line 1", "JSON array"]);
     late.prints("convert a.jsonl b.jsonl", "");
     assert!(late.bytes("b.jsonl").ends_with(b"{\"a\":null,\"new\":[1]}\n"));
 }

@@ -18,6 +18,8 @@ struct Votes {
     month_first: usize,
     /// A cell was open to two readings.
     is_open: bool,
+    /// A cell had a point that showed nothing.
+    has_point: bool,
 }
 
 impl Votes {
@@ -28,7 +30,10 @@ impl Votes {
         match mark_shown_by(cell) {
             Some(b'.') => self.point += 1,
             Some(_) => self.comma += 1,
-            None => self.is_open |= cell.contains(&b','),
+            None => {
+                self.is_open |= cell.contains(&b',');
+                self.has_point |= cell.contains(&b'.');
+            }
         }
         if cell.iter().take(3).skip(1).any(|byte| matches!(byte, b'/' | b'-')) {
             self.day_first += usize::from(order_shown_by(cell) == Some(DateOrder::DayFirst));
@@ -81,6 +86,7 @@ pub fn survey(plan: &mut Plan, sample: &mut Chunk) {
             _ => None,
         };
         spelling.decimal_mark = spelling.decimal_mark.or(own_mark).or(mark);
+        spelling.doubts_point = may_have_commas && votes.has_point && spelling.decimal_mark.is_none();
         spelling.date_order = spelling.date_order.or(votes.date_order()).or(shared_order);
     }
 }

@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, FieldRef, SchemaRef};
 use pilaster_scan::layout::batch_of;
-use pilaster_scan::{Projection, Result};
+use pilaster_scan::{Error, Projection, Result};
 
 use super::chunk::Chunk;
 use super::column::{self, Column, Nesting, Rules, Scratch};
@@ -66,7 +66,7 @@ impl Decoder {
         let (mut cells, mut scratch, mut count, mut columns) = (Vec::new(), Scratch::default(), 0, None);
         let most_rows = MOST_CELLS / self.schema.fields().len().max(1);
         while count <= most_rows && rows.advance(chunk)? {
-            rows.apply(self.plan.shape, chunk, &mut losses)?;
+            rows.apply(self.plan.shape, chunk, &mut losses).map_err(|error| self.with_new_column(error, chunk))?;
             let expected = rows.rows.len() as u64 * (chunk.rows.end - *start) as u64 / (rows.next - *start) as u64;
             let columns = match &mut columns {
                 Some(columns) => columns,
@@ -125,6 +125,13 @@ impl Decoder {
         };
         let position = self.row_start(row, chunk, start);
         Err(chunk.locate(error, position))
+    }
+
+    /// Marks the error for a long row if inference would make a column of its last field.
+    fn with_new_column(&self, error: Error, chunk: &mut Chunk) -> Error {
+        let mut wider = Plan::clone(&self.plan);
+        wider.observe(chunk);
+        if wider.shape.width > self.plan.shape.width { error.with_wider_type(DataType::Utf8) } else { error }
     }
 
     /// Where a row of the batch from `start` lies.

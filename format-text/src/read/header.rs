@@ -14,6 +14,8 @@ pub struct Header {
     pub data_start: Option<usize>,
     /// The fields in a row.
     pub width: usize,
+    /// The most fields that inference may find to be columns.
+    pub most_width: usize,
     /// For each column, the field that holds it.
     pub sources: Vec<usize>,
     /// The names of the columns, if there is no schema.
@@ -51,7 +53,14 @@ impl Header {
                     schema.fields().len()
                 });
             let names = (0..width).map(unnamed).collect();
-            return Ok(Self { data_start: None, width, sources: (0..width).collect(), names, notes });
+            return Ok(Self {
+                data_start: None,
+                most_width: if family == Family::Csv { width } else { usize::MAX },
+                width,
+                sources: (0..width).collect(),
+                names,
+                notes,
+            });
         };
         if let Some(title) = preview.lines[..start].iter().flat_map(|line| &line.cells).find(|cell| !cell.is_empty()) {
             let title = shown(title);
@@ -66,12 +75,12 @@ impl Header {
             }
             None => (width, (0..width).collect(), distinct_names(cells)?),
         };
-        Ok(Self { data_start: Some(line.end), width, sources, names, notes })
+        Ok(Self { data_start: Some(line.end), most_width: line.cells.len(), width, sources, names, notes })
     }
 }
 
 /// The name that Hive gives a column that has none.
-fn unnamed(position: usize) -> String {
+pub fn unnamed(position: usize) -> String {
     format!("_c{position}")
 }
 

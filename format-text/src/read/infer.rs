@@ -37,6 +37,9 @@ pub struct Profile {
     beyond_double: bool,
     beyond_decimal: bool,
     has_nanoseconds: bool,
+    /// CSV had a value with no quotes, and had `""`. Only a string holds both.
+    pub has_bare: bool,
+    pub has_quoted_empty: bool,
     /// A cell that keeps the column a string, but would not with the right option.
     doubt: Option<(Vec<u8>, Cause)>,
 }
@@ -83,7 +86,7 @@ impl Profile {
     }
 
     fn classify(&mut self, cell: &[u8], spelling: &Spelling) -> Result<Kind, Cause> {
-        if spelling.point() == b'.' && self.observe_number(cell) {
+        if spelling.point() == Some(b'.') && self.observe_number(cell) {
             return Ok(Kind::Number);
         }
         match number::plain(cell, spelling) {
@@ -125,7 +128,7 @@ impl Profile {
     pub fn data_type(&self) -> DataType {
         let unit = if self.has_nanoseconds { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
         match self.kind {
-            _ if self.doubt.is_some() => DataType::Utf8,
+            _ if self.doubt.is_some() || self.has_bare && self.has_quoted_empty => DataType::Utf8,
             Kind::Boolean => DataType::Boolean,
             Kind::Number if !self.beyond_bigint => DataType::Int64,
             Kind::Number if !self.beyond_double => DataType::Float64,
@@ -173,6 +176,11 @@ pub struct Members {
 }
 
 impl Shape {
+    /// Whether it has had only NULLs.
+    pub fn is_unseen(&self) -> bool {
+        matches!(self, Self::Scalar(Profile { kind: Kind::Nothing, doubt: None, .. }))
+    }
+
     fn text() -> Self {
         Self::Scalar(Profile { kind: Kind::Text, ..Profile::default() })
     }

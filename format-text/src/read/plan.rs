@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Fields, Schema, SchemaRef};
+use pilaster_encoding::text::Span;
 use pilaster_scan::types::with_type;
 use pilaster_scan::{Error, Result};
 
 use super::chunk::{Chunk, Cutter, LONGEST_ROW, Origin, count_lines, next_line, too_long_a_row, whole_lines};
 use super::column::Nesting;
-use super::header::Header;
+use super::header::{Header, unnamed};
 use super::infer::{Members, Shape};
 use super::input::{Chunks, Input};
 use super::preview::{FEWEST_ROWS, Preview, settle_padding, sniff_delimiter};
-use super::rows::{RowShape, Rows};
+use super::rows::{Row, RowShape, Rows};
 use super::{Sizes, customs};
 use crate::dialect::{BYTE_ORDER_MARK, Dialect, Direction, Family};
 use crate::value::Spelling;
@@ -36,6 +37,7 @@ pub struct Plan {
     /// Bad cells become NULL.
     pub forgives: bool,
     pub notes: Vec<String>,
+    most_width: usize,
     sizes: Sizes,
 }
 
@@ -55,9 +57,14 @@ impl Plan {
         let mut sample =
             sample(input, &dialect, options, if declared.is_some() { sizes.sample / 4 } else { sizes.sample })?;
         let header = match dialect.family {
-            Family::Json => {
-                Header { data_start: None, width: 1, sources: vec![0], names: Vec::new(), notes: Vec::new() }
-            }
+            Family::Json => Header {
+                data_start: None,
+                width: 1,
+                most_width: 1,
+                sources: vec![0],
+                names: Vec::new(),
+                notes: Vec::new(),
+            },
             _ => read_header(&mut sample, &mut dialect, format, declared.as_deref(), options)?,
         };
         sample.rows.start = header.data_start.unwrap_or(sample.rows.start);
@@ -67,6 +74,7 @@ impl Plan {
             inferred: is_inferred,
             decimal_mark: options.decimal_comma.map(|comma| if comma { b',' } else { b'.' }),
             date_order: options.date_order,
+            ..Spelling::default()
         };
         let (forgives, is_hive_s) =
             (options.on_bad_cell == OnBadCell::Null, matches!(family, Family::Hive | Family::OpenCsv));
@@ -87,6 +95,7 @@ impl Plan {
             imposed: Vec::new(),
             forgives,
             notes: header.notes,
+            most_width: header.most_width,
             sizes,
         };
         plan.dialect.checked_levels(plan.schema.fields())?;
@@ -94,6 +103,9 @@ impl Plan {
             customs::survey(&mut plan, &mut sample);
         }
         plan.observe(&mut sample);
+        if input.size().is_some() && sample.text.len() >= sizes.sample {
+            plan.look_further(input);
+        }
         plan.settle_types();
         Ok(plan)
     }
@@ -110,30 +122,76 @@ impl Plan {
 
     /// Shows the cells of `chunk` to the inferred columns. Faults in it are left for the scan to report.
     pub fn observe(&mut self, chunk: &mut Chunk) {
-        // Every column of OpenCSVSerde is a string.
-        let Some(mut members) = self.inferred.take_if(|_| self.dialect.family != Family::OpenCsv) else { return };
-        let (mut rows, mut cells) = (self.rows(chunk.rows.start), Vec::new());
-        let null = self.dialect.null.as_deref().unwrap_or_default();
+        self.observe_where(chunk, &[]);
+    }
+
+    /// Passes over the columns that are marked as `known`.
+    fn observe_where(&mut self, chunk: &mut Chunk, known: &[bool]) {
+        let Some(mut members) = self.inferred.take() else { return };
+        let (dialect, mut cells) = (self.dialect.clone(), Vec::new());
+        let mut rows = Rows::new(&dialect, chunk.rows.start, self.shape.width);
         while rows.advance(chunk).is_ok_and(|more| more) {
+            self.add_columns(&rows, &mut members);
             let _ = rows.apply(
                 RowShape { pads_short: true, cuts_long: true, ..self.shape },
                 chunk,
                 &mut Default::default(),
             );
             for (column, (&source, spelling)) in self.sources.iter().zip(&self.spellings).enumerate() {
-                rows.column(source, &mut chunk.text, &mut cells);
-                if self.dialect.family == Family::Json {
-                    cells.iter().for_each(|&line| members.observe_json(&chunk.text, line, spelling, 0));
-                } else if let Shape::Scalar(profile) = &mut members.shapes[column].1 {
-                    if self.dialect.family == Family::Hive {
-                        Nesting::Level(1).undo(&mut chunk.text, &mut cells, &self.dialect, &DataType::Utf8, true);
+                match dialect.family {
+                    Family::Json => {
+                        rows.column(source, &mut chunk.text, &mut cells);
+                        cells.iter().for_each(|&line| members.observe_json(&chunk.text, line, spelling, 0));
                     }
-                    let values = cells.iter().map(|cell| cell.of(&chunk.text));
-                    values.filter(|&value| value != null).for_each(|value| profile.observe(value, spelling));
+                    // Every column of OpenCSVSerde is a string.
+                    Family::OpenCsv => {}
+                    _ if known.get(column) == Some(&true) => {}
+                    _ => {
+                        rows.column(source, &mut chunk.text, &mut cells);
+                        observe_cells(&mut members.shapes[column].1, &mut chunk.text, &mut cells, &dialect, spelling);
+                    }
                 }
             }
         }
         self.inferred = Some(members);
+    }
+
+    /// Makes columns of fields that were missing or empty in the sample.
+    fn add_columns(&mut self, rows: &Rows, members: &mut Members) {
+        let (width, padding) = (self.sources.len(), usize::from(self.dialect.padded));
+        let last_filled = |&row: &Row| {
+            (width..self.most_width.min(row.width as usize)).rfind(|&field| rows.field(row, field).len() > padding)
+        };
+        let last = rows.rows.iter().filter_map(last_filled).max().filter(|_| !self.shape.last_takes_rest);
+        let Some((last, spelling)) = last.zip(self.spellings.last().copied()) else { return };
+        members.shapes.extend((width..=last).map(|field| (unnamed(field), Shape::default())));
+        self.sources.extend(width..=last);
+        self.spellings.resize(last + 1, spelling);
+        self.shape.width = last + 1;
+    }
+
+    /// Reads on, for a small share of a large file, while some column has had only NULLs.
+    fn look_further(&mut self, input: &Input) {
+        let known = |plan: &Self| {
+            plan.inferred
+                .iter()
+                .flat_map(|members| &members.shapes)
+                .map(|(_, shape)| !shape.is_unseen())
+                .collect::<Vec<bool>>()
+        };
+        if self.dialect.family == Family::OpenCsv || !known(self).contains(&false) {
+            return;
+        }
+        let fewest = if self.dialect.family == Family::Json { 4 } else { 8 };
+        let most = fewest.max(input.size().unwrap_or(0) as usize / self.sizes.chunk / 32);
+        for mut chunk in self.chunks(input).into_iter().flatten().take(most).map_while(|chunk| chunk().ok()) {
+            let known = known(self);
+            if !known.contains(&false) {
+                break;
+            }
+            self.observe_where(&mut chunk, &known);
+            input.buffers.give_back(chunk.text);
+        }
     }
 
     /// Shows the inferred columns all of the input, as far as it can be read.
@@ -149,12 +207,32 @@ impl Plan {
     /// Gives the inferred columns the types that hold what they have seen.
     pub fn settle_types(&mut self) {
         let Some(members) = &self.inferred else { return };
+        for (spelling, (_, shape)) in self.spellings.iter_mut().zip(&members.shapes) {
+            spelling.empty_is_text = matches!(shape, Shape::Scalar(profile) if profile.has_bare);
+        }
         let imposed = |field: &arrow_schema::FieldRef| match self.imposed.iter().rfind(|(name, _)| name == field.name())
         {
             Some((_, data_type)) => with_type(field, data_type.clone()),
             None => field.clone(),
         };
         self.schema = Arc::new(Schema::new(members.fields().iter().map(imposed).collect::<Fields>()));
+    }
+}
+
+fn observe_cells(shape: &mut Shape, text: &mut Vec<u8>, cells: &mut [Span], dialect: &Dialect, spelling: &Spelling) {
+    let (Shape::Scalar(profile), null) = (shape, dialect.null.as_deref().unwrap_or_default()) else { return };
+    if dialect.family == Family::Hive {
+        Nesting::Level(1).undo(text, cells, dialect, &DataType::Utf8, true);
+    }
+    let quote = dialect.quote.filter(|_| null.is_empty());
+    for cell in cells.iter().filter(|cell| !cell.is_null()) {
+        if let Some(quote) = quote {
+            profile.has_quoted_empty |= cell.is_empty();
+            profile.has_bare |= text.get(cell.end as usize) != Some(&quote);
+        }
+        if cell.of(text) != null {
+            profile.observe(cell.of(text), spelling);
+        }
     }
 }
 

@@ -14,7 +14,14 @@ use crate::value::Spelling;
 const PREVIEW_ROWS: usize = 100;
 pub const FEWEST_ROWS: usize = 5;
 const MOST_TITLE_ROWS: usize = 20;
-const ANY_SPELLING: Spelling = Spelling { lenient: true, inferred: true, decimal_mark: None, date_order: None };
+const ANY_SPELLING: Spelling = Spelling {
+    lenient: true,
+    inferred: true,
+    decimal_mark: None,
+    doubts_point: false,
+    empty_is_text: false,
+    date_order: None,
+};
 
 pub struct Line {
     /// Where the next one starts.
@@ -131,7 +138,19 @@ impl Preview {
             line.cells.iter().enumerate().map(|(column, cell)| (kind_of([cell]), self.column_kind(at + 1, column)));
         let kinds: Vec<(Kind, Kind)> = kinds.collect();
         let has_name = kinds.iter().any(|&(own, below)| own == Kind::Text && is_typed(below));
-        !has_name && kinds.iter().any(|&(own, below)| is_typed(own) && (own == below || below == Kind::Nothing))
+        // A pivot table has years above columns of other numbers.
+        let is_year = |cell: &Vec<u8>| cell.len() == 4 && (&b"1800"[..]..&b"2200"[..]).contains(&&cell[..]);
+        let typed = || (0..kinds.len()).filter(|&column| is_typed(kinds[column].0));
+        let has_others = |column: usize| {
+            self.lines[at + 1..]
+                .iter()
+                .filter_map(|line| line.cells.get(column))
+                .any(|cell| !cell.is_empty() && !is_year(cell))
+        };
+        let has_years = typed().all(|column| is_year(&line.cells[column])) && typed().any(has_others);
+        !has_name
+            && !has_years
+            && kinds.iter().any(|&(own, below)| is_typed(own) && (own == below || below == Kind::Nothing))
     }
 
     /// How well the delimiter fits: whether the quotes are sound, and how many rows are as wide as the first.

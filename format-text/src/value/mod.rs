@@ -14,6 +14,10 @@ pub struct Spelling {
     pub inferred: bool,
     /// `.` or `,` where it is known. Otherwise it is a point, and `1,234` is ambiguous.
     pub decimal_mark: Option<u8>,
+    /// `1.234` is ambiguous too.
+    pub doubts_point: bool,
+    /// `""` is a string, because other values of the column have no quotes.
+    pub empty_is_text: bool,
     pub date_order: Option<DateOrder>,
 }
 
@@ -56,8 +60,9 @@ impl Spelling {
         if self.lenient { cell.trim_ascii() } else { cell }
     }
 
-    pub fn point(&self) -> u8 {
-        self.decimal_mark.unwrap_or(b'.')
+    /// The byte that is surely a decimal mark.
+    pub fn point(&self) -> Option<u8> {
+        self.decimal_mark.or((!self.doubts_point).then_some(b'.'))
     }
 
     pub fn boolean(&self, cell: &[u8]) -> Option<bool> {

@@ -149,12 +149,17 @@ pub fn quotient(digits: i64, power: f64) -> Option<(f64, bool)> {
 pub fn plain<'a>(cell: &'a [u8], spelling: &Spelling) -> Result<Cow<'a, [u8]>, Cause> {
     let cell = spelling.trimmed(cell);
     let is_usual = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'+');
-    if !spelling.lenient || spelling.point() == b'.' && cell.last() != Some(&b'-') && cell.iter().all(is_usual) {
+    if !spelling.lenient || spelling.point() == Some(b'.') && cell.last() != Some(&b'-') && cell.iter().all(is_usual) {
         return Ok(Cow::Borrowed(cell));
     }
     match (spelling.decimal_mark, mark_shown_by(cell)) {
-        (None, None) if cell.contains(&b',') && is_number_with(b',', cell) => Err(Cause::AmbiguousComma),
-        _ => respell(cell, spelling.point(), spelling).map(Cow::Owned).ok_or(Cause::Unreadable),
+        (None, None)
+            if (cell.contains(&b',') || spelling.doubts_point && cell.contains(&b'.'))
+                && is_number_with(b',', cell) =>
+        {
+            Err(Cause::AmbiguousComma)
+        }
+        _ => respell(cell, spelling.point().unwrap_or(b'.'), spelling).map(Cow::Owned).ok_or(Cause::Unreadable),
     }
 }
 
@@ -214,7 +219,7 @@ pub fn is_infinity_or_nan(text: &[u8]) -> bool {
 
 pub fn float<F: fast_float2::FastFloat + Into<f64>>(cell: &[u8], spelling: &Spelling) -> Parsed<F> {
     let (text, value) = match fast_float2::parse::<F, _>(cell) {
-        Ok(value) if spelling.point() == b'.' => (Cow::Borrowed(cell), value),
+        Ok(value) if spelling.point() == Some(b'.') => (Cow::Borrowed(cell), value),
         _ => {
             let text = plain(cell.trim_ascii(), spelling)?;
             // Java allows a letter for the type.

@@ -38,7 +38,7 @@ impl EncoderFactory for Spellings {
             (None, layout) if layout.is_integer() => return Ok(None),
             (None, layout) => logical_type(layout),
         };
-        let value = Value::new(array, &Field::new("", logical, true), Style::Plain)?;
+        let value = Value::new(array, &field.as_ref().clone().with_data_type(logical), Style::Plain)?;
         Ok(Some(NullableEncoder::new(Box::new(value), None)))
     }
 }

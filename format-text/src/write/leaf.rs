@@ -117,6 +117,9 @@ impl<'a> Leaf<'a> {
             Binary => ByteValues::of(array).map(|values| Self::binary(move |row| values.get(row), style)),
             FixedSizeBinary(_) => {
                 let values = array.as_fixed_size_binary_opt().ok_or_else(|| not_a_layout(array, "fixed binary"))?;
+                if field.extension_type_name() == Some("arrow.uuid") && values.value_length() == 16 {
+                    return Ok(Self::with(Kind::Text, |row, out| uuid(values.value(row), out)));
+                }
                 Ok(Self::binary(|row| values.value(row), style))
             }
             Date32 => {
@@ -280,6 +283,13 @@ fn float<F: java_float::Float>(value: F, style: Style, out: &mut Vec<u8>) {
         _ if double.is_nan() => out.extend_from_slice(b"NaN"),
         _ if style == Style::Plain => out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes()),
         _ => java_float::write(value, out),
+    }
+}
+
+fn uuid(bytes: &[u8], out: &mut Vec<u8>) {
+    for (at, byte) in bytes.iter().enumerate() {
+        out.extend(matches!(at, 4 | 6 | 8 | 10).then_some(b'-'));
+        out.extend([byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]));
     }
 }
 

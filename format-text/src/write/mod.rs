@@ -172,6 +172,16 @@ mod tests {
     }
 
     #[test]
+    fn a_uuid_is_spelled_with_hyphens() {
+        let array =
+            FixedSizeBinaryArray::try_from_iter([std::array::from_fn::<u8, 16, _>(|at| 17 * at as u8)].into_iter())
+                .unwrap();
+        let name = [("ARROW:extension:name".to_owned(), "arrow.uuid".to_owned())];
+        let field = Field::new("", array.data_type().clone(), true).with_metadata(name.into());
+        assert_eq!(spell_cells(&array, &field).unwrap(), [Some("00112233-4455-6677-8899-aabbccddeeff".into())]);
+    }
+
+    #[test]
     fn every_layout_of_strings_gives_the_same_text() {
         let values = [Some("skipped"), Some("a,b"), None, Some(""), Some("more than twelve bytes")];
         for repeats in [1, 20] {

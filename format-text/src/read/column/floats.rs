@@ -77,7 +77,7 @@ impl<T: ArrowPrimitiveType<Native: Narrowed>> Parser for Floats<T> {
 fn parse_short<F: Narrowed>(text: &[u8], cells: &[Span], spelling: &Spelling, scratch: &mut Scratch, out: &mut Vec<F>) {
     // Adding a number to the bits of this double converts it, in a way that vectorises.
     const OFFSET: f64 = 1.5 * (1_u64 << 52) as f64;
-    parse_numbers(text, cells, spelling, Some(spelling.point()), scratch);
+    parse_numbers(text, cells, spelling, spelling.point(), scratch);
     let convert = |(&digits, &places): (&i64, &u8)| {
         let exact = f64::from_bits(OFFSET.to_bits().wrapping_add_signed(digits)) - OFFSET;
         let (value, fits) = F::narrowed(exact / POWERS_OF_TEN[usize::from(places % 16)]);
@@ -99,7 +99,7 @@ fn parse_long<F: Narrowed>(text: &[u8], cells: &[Span], spelling: &Spelling, scr
     let (heads, tails): (Vec<Span>, Vec<Span>) = halves.unzip();
     let mut last = Numbers::default();
     last.parse(text, &tails, NumberForm { point: None, leading_zeros: true }, &mut scratch.misses);
-    parse_numbers(text, &heads, spelling, Some(spelling.point()), scratch);
+    parse_numbers(text, &heads, spelling, spelling.point(), scratch);
     scratch.misses.drain(..).for_each(|failed| last.digits[failed as usize] = -1);
 
     let Numbers { digits, places } = &scratch.numbers;

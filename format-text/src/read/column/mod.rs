@@ -106,13 +106,16 @@ fn describe(cell: &[u8], cause: Cause, field: &Field) -> (Error, String) {
             "give --date-order day-first or --date-order month-first".into(),
         ),
         Cause::AmbiguousComma => (
-            format!("{value} is ambiguous: the comma may mark decimals or thousands"),
+            format!("{value} is ambiguous: its mark may be for decimals or for thousands"),
             "give --decimal-comma or --decimal-point".into(),
         ),
         Cause::Zoned => (
             format!("{value} has an offset from UTC, which {name} cannot hold"),
             "declare the column as timestamp with local time zone".into(),
         ),
+        Cause::NotUtf8 if cell.starts_with(b"\"") && cell.ends_with(b"\"\xff") => {
+            (format!("{} has half a surrogate pair", shown(&cell[..cell.len() - 1])), OR_NULL.into())
+        }
         Cause::NotUtf8 => {
             (format!("{value} is not UTF-8"), "name the encoding with --encoding, such as gbk or windows-1252".into())
         }

@@ -95,6 +95,15 @@ impl Splitter<'_> {
             if cell.is_empty() {
                 self.nulls.push(self.rows - 1);
             } else if let Err(cause) = json::split(text, cell, container, out) {
+                if container == Container::Object
+                    && self.rules.nesting == Nesting::Cell
+                    && cell.of(text).trim_ascii().starts_with(b"[")
+                {
+                    self.nulls.push(self.rows - 1);
+                    let error = Error::bad_value("this is a JSON array, where an object should be");
+                    let help = "JSON Lines has one object a line, and `jq -c '.[]'` makes that of an array";
+                    return self.losses.add_cell(Loss::Nulled, self.rows - 1, || (error, help.into()));
+                }
                 let name = if container == Container::Array { "array" } else { "object" };
                 self.reject(|| format!("{} is not a JSON {name}: {cause}", shown(cell.of(text))));
             }
@@ -224,6 +233,7 @@ impl Structs<'_> {
                     self.splitter.losses.add(Loss::MapEntry, usize::from(!row[position].is_null()));
                     (row[position], expected) = (value, position + 1);
                 }
+                None if self.splitter.rules.spelling.inferred && self.members.len() < self.all.len() => {}
                 None if self.splitter.rules.spelling.inferred => {
                     let error = || (Error::bad_value(format!("the key {} is new", shown(key.of(text)))), String::new());
                     self.splitter.losses.add_cell(Loss::Member, self.splitter.rows - 1, error);

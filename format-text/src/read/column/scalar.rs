@@ -82,7 +82,8 @@ pub fn column<'a>(parser: impl Parser + 'a, field: &Field, rules: Rules<'a>) -> 
 impl<P: Parser> Scalars<'_, P> {
     fn parse(&mut self, cell: &[u8], row: usize) -> Option<P::Value> {
         let trimmed = self.rules.spelling.trimmed(cell);
-        if trimmed.is_empty() || trimmed == self.rules.null {
+        if (trimmed.is_empty() || trimmed == self.rules.null) && !(cell.is_empty() && self.rules.spelling.empty_is_text)
+        {
             return None;
         }
         self.parser.parse(cell, &self.rules.spelling).map(Some).unwrap_or_else(|Misfit { cause, instead }| {
@@ -99,7 +100,7 @@ impl<P: Parser> Column for Scalars<'_, P> {
         scratch.misses.clear();
         self.parser.parse_usual(text, cells, &self.rules.spelling, scratch, &mut self.values);
         for miss in scratch.misses.iter().map(|&miss| miss as usize) {
-            let value = if cells[miss].is_empty() { None } else { self.parse(cells[miss].of(text), first + miss) };
+            let value = if cells[miss].is_null() { None } else { self.parse(cells[miss].of(text), first + miss) };
             self.values[first + miss] = value.unwrap_or_else(|| {
                 self.nulls.push(first + miss);
                 P::Value::default()

@@ -48,6 +48,9 @@ pub fn column<'a>(field: &Field, rules: Rules<'a>) -> Result<Box<dyn Column + 'a
 }
 
 pub fn parse_numbers(text: &[u8], cells: &[Span], spelling: &Spelling, point: Option<u8>, scratch: &mut Scratch) {
+    if point.is_none() {
+        scratch.numbers.places.fill(0);
+    }
     let form = NumberForm { point, leading_zeros: !spelling.inferred };
     scratch.numbers.parse(text, cells, form, &mut scratch.misses);
 }
@@ -141,7 +144,7 @@ impl<T: DecimalType<Native: TryFrom<i128> + From<i64>>> Parser for Decimals<T> {
         scratch: &mut Scratch,
         out: &mut Vec<T::Native>,
     ) {
-        parse_numbers(text, cells, spelling, Some(spelling.point()), scratch);
+        parse_numbers(text, cells, spelling, spelling.point(), scratch);
         let Scratch { numbers: Numbers { digits, places }, misses, .. } = scratch;
         let scaled = |digits: i64, (factor, limit): (T::Native, u64)| {
             (T::Native::from(digits).mul_wrapping(factor), digits.unsigned_abs() < limit)
