@@ -80,6 +80,9 @@ impl Mapper<'_> {
             _ => {
                 let data_type = self.widened(&field);
                 let (physical, annotation) = self.storage(&field, &data_type)?;
+                if physical == Physical::Int96 && self.options.compat > Compat::Legacy {
+                    self.warn_of_int96(&field);
+                }
                 (element.physical, element.annotation) = (Some(physical), element.annotation.or(annotation));
                 self.elements.push(element);
                 data_type
@@ -117,6 +120,14 @@ impl Mapper<'_> {
             return None;
         }
         Some(annotation)
+    }
+
+    fn warn_of_int96(&mut self, field: &Field) {
+        self.warnings.push(format!(
+            "`{}` has nanoseconds and is stored as INT96, which DuckDB reads in microseconds and without a zone, and \
+             some readers only from 1677 to 2262; within those years, --compat latest avoids it",
+            field.name()
+        ));
     }
 
     fn widened(&self, field: &Field) -> DataType {

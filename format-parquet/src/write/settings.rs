@@ -61,6 +61,10 @@ impl Settings {
 fn choose_codec(options: &WriteOptions) -> Result<(PageCodec, Option<Codec>)> {
     let usual = if options.compat == Compat::Legacy { Compression::Snappy } else { Compression::Zstd };
     Ok(match options.compression.unwrap_or(usual) {
+        newer @ (Compression::Zstd | Compression::Lz4 | Compression::Brotli) if options.compat == Compat::Legacy => {
+            return Err(Error::invalid_argument(format!("the readers of --compat legacy lack {newer}"))
+                .with_help("choose none, snappy or gzip, or another --compat"));
+        }
         Compression::None => (PageCodec::UNCOMPRESSED, None),
         Compression::Snappy => (PageCodec::SNAPPY, Some(Codec::Snappy)),
         Compression::Zlib | Compression::Gzip => (PageCodec::GZIP, Some(Codec::Gzip)),

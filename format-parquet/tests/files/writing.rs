@@ -29,8 +29,9 @@ fn table(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> RecordB
 
 fn random_options(compat: Compat, dice: &mut Dice) -> WriteOptions {
     use Compression::*;
+    let codecs = &[None, Snappy, Gzip, Lz4, Brotli][..if compat == Compat::Legacy { 3 } else { 5 }];
     WriteOptions {
-        compression: [None, Snappy, Gzip, Lz4, Brotli].get(dice.below(9)).copied(),
+        compression: codecs.get(dice.below(9)).copied(),
         part_rows: Some([300, 1 << 20][dice.below(2)]),
         index_stride: Some([13, 200, 1 << 20][dice.below(3)]),
         ..at(compat)
@@ -276,7 +277,9 @@ fn what_cannot_be_held_is_refused_by_name() {
     let too_long = Decimal128Array::from(vec![100]).with_precision_and_scale(2, 0).unwrap();
     let blooms = WriteOptions { bloom_columns: vec!["c".into()], ..at(Compat::Default) };
     let lzo = WriteOptions { compression: Some(Compression::Lzo), ..at(Compat::Default) };
+    let zstd = WriteOptions { compression: Some(Compression::Zstd), ..at(Compat::Legacy) };
     for (message, said) in [
+        (refusal(empty(&DataType::Int32), zstd), "legacy lack zstd"),
         (refusal(empty(&union), at(Compat::Latest)), "`c`: Parquet has no type for uniontype<int,string>"),
         (
             refusal(empty(&DataType::Time64(TimeUnit::Microsecond)), at(Compat::Default)),
