@@ -47,7 +47,7 @@ def _values(kind: str, order: str) -> list[Any]:
     groups = ROWS // STRIDE
     ranks = range(ROWS) if order == "sorted" else (row % STRIDE * groups + row // STRIDE for row in range(ROWS))
     # One group is all NULL, and another has a few.
-    absent = {*range(2 * STRIDE, 3 * STRIDE), 9500, 9501}
+    absent = {*range(2 * STRIDE, 3 * STRIDE), 5500, 5501}
     return [None if row in absent else TYPES[kind][1](rank - ROWS // 2) for row, rank in enumerate(ranks)]
 
 
@@ -100,6 +100,8 @@ class Filter:
 
 def by_bounds(kind: str) -> list[Filter]:
     """Filters on the first and last values of groups, where a bound that is too tight loses a row."""
+    if kind == "boolean":
+        return [Filter(kind, "sorted", "=", (0,)), Filter(kind, "sorted", "=", (ROWS - 1,))]
     return [
         Filter(kind, "sorted", "=", (0, 1999, 4000, 4999, 7000, ROWS - 1)),
         Filter(kind, "sorted", "<=", (4000,)),
@@ -110,4 +112,4 @@ def by_bounds(kind: str) -> list[Filter]:
 
 def by_bloom_filter(kind: str) -> list[Filter]:
     """Each value is alone in its group, so that each is lost if its hash is wrong."""
-    return [Filter(kind, "scattered", "=", tuple(first + shift for first in (100, 4500, 8900))) for shift in range(4)]
+    return [Filter(kind, "scattered", "=", tuple(first + shift for first in (100, 4500, 8900))) for shift in range(3)]

@@ -235,7 +235,6 @@ def _beyond_hive() -> Sample:
             **unsigned,
             half=(pa.float16(), [np.float16(number) for number in (1.5, -0.0, 65504, math.inf)]),
             fixed=(pa.binary(3), [b"\0\0\0", b"\xff\x80a"]),
-            micros=(pa.time64("us"), [0, 86_399_999_999]),
             millis=(pa.timestamp("ms"), _times("ms", "1969-12-31T23:59:59.999", "2038-01-19T03:14:08")),
         )
     )
@@ -258,9 +257,10 @@ _MAKERS: dict[str, Callable[[], Sample]] = {
     "instants": _instants,
     "unions": _unions,
     "beyond_hive": _beyond_hive,
+    "times_of_day": lambda: Sample(_table(at=(pa.time64("us"), [0, 86_399_999_999]))),
     "no_rows": lambda: Sample(_scalars().rows.slice(0, 0)),
 }
-NAMES = [name for name in _MAKERS if name != "nested_for_text"]
+NAMES = list(_MAKERS)
 
 
 @cache

@@ -9,6 +9,12 @@ import pytest
 from . import filters, readers
 from .filters import PART_ROWS, ROWS, STRIDE, TYPES, Filter
 
+# The types for which a reader consults Bloom filters. pyarrow and Polars never do.
+BLOOM_TYPES = {
+    "duckdb": [kind for kind in TYPES if kind not in ("boolean", "tinyint", "decimal(30,3)")],
+    "clickhouse": ["smallint", "int", "bigint", "string"],
+}
+
 each_type = pytest.mark.parametrize("kind", TYPES)
 
 
@@ -36,6 +42,11 @@ def spark_scan(spark, path, where):
     return ids, scan.metrics().apply("numOutputRows").value()
 
 
+def spark_pushes_down(form, kind):
+    """Spark 3.5 gives its Parquet reader no filter on INT96 or on a timestamp without a zone."""
+    return (form, kind) != ("parquet", "timestamp")
+
+
 SPARK_FILES = [("orc", "default"), ("parquet", "default"), ("parquet", "legacy")]
 
 
@@ -45,7 +56,8 @@ def test_spark_skips_by_bounds(spark, files, form, compat, kind):
     for where in filters.by_bounds(kind):
         ids, decoded = spark_scan(spark, files(form, compat), where)
         assert ids == where.right_ids(), where
-        assert decoded == STRIDE * len({row // STRIDE for row in ids}), where
+        if spark_pushes_down(form, kind):
+            assert decoded == STRIDE * len({row // STRIDE for row in ids}), where
 
 
 @each_type
@@ -57,7 +69,8 @@ def test_spark_skips_by_bloom_filters(spark, files, form, compat, kind):
     ids, decoded = spark_scan(spark, files(form, compat), where)
     assert ids == where.right_ids()
     covered = STRIDE if form == "orc" else PART_ROWS
-    assert decoded <= covered * len({row // covered for row in ids})
+    if spark_pushes_down(form, kind):
+        assert decoded <= covered * len({row // covered for row in ids})
 
 
 def pyarrow_ids(path, where):
@@ -115,8 +128,7 @@ def test_parquet_readers_skip_by_statistics(files, reader, kind, tmp_path):
     assert_skips(reader, ruined, skipping, reaching)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in TYPES if kind not in ("boolean", "tinyint")])
-@pytest.mark.parametrize("reader", ["duckdb", "clickhouse"])
+@pytest.mark.parametrize(("reader", "kind"), [(name, kind) for name, kinds in BLOOM_TYPES.items() for kind in kinds])
 def test_parquet_readers_skip_by_bloom_filters(files, reader, kind, tmp_path):
     skipping, reaching = (Filter(kind, "scattered", "=", (row,)) for row in (500, ROWS - 500))
     ruined = with_ruined_end(files("parquet", "default"), skipping.column, tmp_path / "t.parquet")

@@ -11,7 +11,14 @@ NESTED = (
     "id int, xs array<int>, kv map<string,int>, st struct<a:int,b:string>, "
     "deep array<struct<k:string,vs:array<double>>>, mm map<int,array<string>>"
 )
-TEXT_OPTIONS = {
+TYPES = (
+    "id int, ok boolean, t tinyint, s smallint, i int, b bigint, f float, d double, m9 decimal(9,2), "
+    "m18 decimal(18,4), m38 decimal(38,10), c char(5), v varchar(8), str string, dy date, ts timestamp, bin binary"
+)
+# What only Hive's catalog knows: the columns of text, and that a Parquet string is a char to be padded.
+OPTIONS = {
+    "parquet_all_types": ["--schema", TYPES],
+    "hive1_parquet_all_types": ["--schema", TYPES],
     "partitioned_odd_values": ["--schema", "id int", "--delimiter", "\t"],
     "text_nested_default_delimiters": ["--schema", NESTED],
     "text_snappy_many_blocks": ["--schema", MANY, "--delimiter", "\t"],
@@ -24,7 +31,7 @@ def each(paths):
 
 
 def options_of(table):
-    return TEXT_OPTIONS.get(table.name, ["--schema", KEYS, "--delimiter", "\t"] if "text_" in table.name else [])
+    return OPTIONS.get(table.name, ["--schema", KEYS, "--delimiter", "\t"] if "text_" in table.name else [])
 
 
 def printed_by_id(table, *options):

@@ -22,7 +22,15 @@ PROMISED = {
     ("parquet", "latest"): ["pyarrow", "crate"],
 }
 CODECS = ["none", "zlib", "snappy", "lz4", "zstd", "brotli"]
-NOT_IN_FORMAT = {"orc": "beyond_hive", "parquet": "unions"}
+
+
+def is_storable(name, form, compat):
+    return {
+        "unions": form == "orc",
+        "beyond_hive": form == "parquet",
+        "times_of_day": compat == "latest",
+        "nested_for_text": False,
+    }.get(name, True)
 
 
 def read_with(reader, path, request):
@@ -34,7 +42,7 @@ def value_cases():
     for (form, compat), names in PROMISED.items():
         for name in samples.NAMES:
             for reader in ["spark"] if compat == "legacy" and name in JULIAN_SAMPLES else names:
-                if name != NOT_IN_FORMAT[form] and name not in BEYOND_READER.get((form, reader), ()):
+                if is_storable(name, form, compat) and name not in BEYOND_READER.get((form, reader), ()):
                     yield form, compat, name, reader
 
 

@@ -2,16 +2,18 @@
 
 import csv
 
+import numpy as np
 import pyarrow.parquet
 import pytest
 
 from .command import corpus, pilaster, read, refusal
-from .known_differences import PYARROW_CANNOT_READ
+from .known_differences import PYARROW_CANNOT_READ, PYARROW_WRAPS
+from .readers import with_duckdb, with_spark
 from .values import assert_same, columns_of, from_json
 
 HUGE = "large_string_map.brotli.parquet"
 FILES = [path for path in corpus("parquet", "*.parquet") if "corrupt" not in path.name and path.name != HUGE]
-JUDGED_BY_PYARROW = [path for path in FILES if path.name not in PYARROW_CANNOT_READ]
+JUDGED_BY_PYARROW = [path for path in FILES if path.name not in PYARROW_CANNOT_READ | PYARROW_WRAPS]
 
 
 def each(paths):
@@ -40,12 +42,25 @@ def test_values_are_those_published_with_the_file(path):
     assert_same(columns_of(table), expected)
 
 
+@each([path for path in FILES if path.name in PYARROW_WRAPS])
+def test_spark_reads_the_same_where_pyarrow_wraps(spark, path, tmp_path):
+    expected = columns_of(with_spark(spark, path))
+    assert_same(columns_of(read(path)), expected)
+    pilaster("convert", path, tmp_path / "copy.parquet")
+    assert_same(pyarrow_values(tmp_path / "copy.parquet"), expected)
+
+
+@each(corpus("parquet", "incorrect_map_schema.parquet"))
+def test_duckdb_reads_the_same_from_a_map_with_optional_keys(path):
+    assert_same(columns_of(read(path)), columns_of(with_duckdb(path)))
+
+
 @each(corpus("parquet", HUGE))
 def test_a_column_chunk_of_over_two_gigabytes(path):
-    for row in ("0", "1"):
-        [entries] = read(path, "--offset", row, "--limit", "1").column("arr").chunks
-        assert entries.items.to_pylist() == [1]
-        assert entries.keys[0].as_py() == "a" * 2**30
+    rows = [row.values[0] for row in read(path).column("arr")]
+    assert [row[1].as_py() for row in rows] == [1, 1]
+    assert all(np.all(np.frombuffer(row[0].as_buffer(), "S1024") == b"a" * 1024) for row in rows)
+    assert [row[0].as_buffer().size for row in rows] == [2**30, 2**30]
 
 
 @each(corpus("parquet", "*.encrypted"))
