@@ -2,7 +2,6 @@
 
 import csv
 
-import numpy as np
 import pyarrow.parquet
 import pytest
 
@@ -57,10 +56,7 @@ def test_duckdb_reads_the_same_from_a_map_with_optional_keys(path):
 
 @each(corpus("parquet", HUGE))
 def test_a_column_chunk_of_over_two_gigabytes(path):
-    rows = [row.values[0] for row in read(path).column("arr")]
-    assert [row[1].as_py() for row in rows] == [1, 1]
-    assert all(np.all(np.frombuffer(row[0].as_buffer(), "S1024") == b"a" * 1024) for row in rows)
-    assert [row[0].as_buffer().size for row in rows] == [2**30, 2**30]
+    assert_same(columns_of(read(path)), {"arr": [[(b"a" * 2**30, 1)]] * 2})
 
 
 @each(corpus("parquet", "*.encrypted"))

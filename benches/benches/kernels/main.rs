@@ -73,7 +73,8 @@ fn dictionary(criterion: &mut Criterion) {
     let mut group = group_of_values(criterion, "dictionary");
     for (length, prefix) in [("short", "k"), ("long", "https://example.com/articles/")] {
         for distinct in [10, 1000, VALUES] {
-            let strings = StringArray::from(values(|_, random| format!("{prefix}{}", random.random_range(0..distinct))));
+            let strings =
+                StringArray::from(values(|_, random| format!("{prefix}{}", random.random_range(0..distinct))));
             bench_append(&mut group, &format!("{length}/{distinct}"), |keys| {
                 DictionaryBuilder::default().push_keys(&strings, keys).expect("the array holds strings");
             });

@@ -2,7 +2,7 @@ use arrow_buffer::Buffer;
 use criterion::Criterion;
 use pilaster_encoding::parquet::delta::{self, Packing};
 use pilaster_encoding::parquet::gather::gather;
-use pilaster_encoding::parquet::{stream_split, hybrid};
+use pilaster_encoding::parquet::{hybrid, stream_split};
 use rand::RngExt;
 
 use crate::{VALUES, bench_append, group_of_values, integer_shapes, values};
@@ -28,7 +28,8 @@ pub fn keys(criterion: &mut Criterion) {
 pub fn deltas(criterion: &mut Criterion) {
     let mut group = group_of_values(criterion, "parquet/delta");
     for (shape, values) in integer_shapes() {
-        let page = bench_append(&mut group, &format!("encode/{shape}"), |out| delta::encode(&values, Packing::Tight, out));
+        let page =
+            bench_append(&mut group, &format!("encode/{shape}"), |out| delta::encode(&values, Packing::Tight, out));
         group.bench_function(format!("decode/{shape}"), |bencher| {
             bencher.iter(|| delta::decode::<i64>(&mut &page[..], VALUES).expect("the page is whole"));
         });
