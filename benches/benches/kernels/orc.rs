@@ -1,5 +1,5 @@
 use criterion::Criterion;
-use pilaster_encoding::orc::rle_read::{INPUT_SLACK, OUTPUT_SLACK, Version, read_runs};
+use pilaster_encoding::orc::rle_read::{INPUT_SLACK, Version, read_runs};
 use pilaster_encoding::orc::rle_write::{Packing, write_runs};
 use pilaster_encoding::orc::{decimal, hash};
 use rand::RngExt;
@@ -14,13 +14,12 @@ fn padded(mut encoded: Vec<u8>) -> Vec<u8> {
 
 pub fn integers(criterion: &mut Criterion) {
     let mut group = group_of_values(criterion, "orc/runs");
-    let mut out = vec![0_i64; VALUES + OUTPUT_SLACK];
     for (shape, values) in integer_shapes() {
         for packing in [Packing::Tight, Packing::Aligned] {
             let write = |out: &mut Vec<u8>| write_runs(&values, true, packing, out);
             let runs = padded(bench_append(&mut group, &format!("write/{packing:?}/{shape}"), write));
-            group.bench_function(format!("read/{packing:?}/{shape}"), |bencher| {
-                bencher.iter(|| read_runs(Version::V2, true, &runs, &mut out).expect("the runs are whole"));
+            bench_append(&mut group, &format!("read/{packing:?}/{shape}"), |out: &mut Vec<i64>| {
+                read_runs(Version::V2, true, &runs, out, VALUES).expect("the runs are whole");
             });
         }
     }
@@ -30,8 +29,9 @@ pub fn decimals(criterion: &mut Criterion) {
     let mut group = group_of_values(criterion, "orc/decimals");
     let prices = values(|_, random| random.random_range(0..10_000_000));
     let varints = padded(bench_append(&mut group, "write", |out| decimal::write_narrow(&prices, out)));
-    let mut out = vec![0; VALUES];
-    group.bench_function("read", |bencher| bencher.iter(|| decimal::read_short(&varints, &mut out)));
+    bench_append(&mut group, "read", |out| {
+        decimal::read_short(&varints, out, VALUES);
+    });
 }
 
 pub fn hashes(criterion: &mut Criterion) {
