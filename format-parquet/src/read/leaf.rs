@@ -206,25 +206,25 @@ impl LeafReader {
         self.page.repetitions = hybrid::Decoder::new(repetitions, bits::width_of(self.depth.repetition.into()))?;
         self.page.definitions = hybrid::Decoder::new(definitions, bits::width_of(self.depth.definition.into()))?;
         (self.page.offset, self.page.left, self.page.taken) = (page.offset, count, self.page.upcoming.len());
-        self.values.open(match page.header.encoding {
+        let load = || read_dictionary(&chunk, self.values.as_ref());
+        let values = match page.header.encoding {
             _ if data.is_empty() => PageValues::Encoded { encoding: Encoding::PLAIN, data, most: 0 },
             encoding if encoding.uses_dictionary() => PageValues::Keys {
                 keys: hybrid::Decoder::new(data.slice(1), data[0].into())?,
-                dictionary: chunk.dictionary.get_or_init(|| read_dictionary(&chunk)).as_ref().map_err(Error::clone)?,
+                dictionary: chunk.dictionary.get_or_init(load).as_ref().map_err(Error::clone)?,
             },
             encoding => PageValues::Encoded { encoding, data, most: count },
-        })
+        };
+        self.values.open(values)
     }
 }
 
-fn read_dictionary(chunk: &Arc<Chunk>) -> Result<Dictionary> {
+fn read_dictionary(chunk: &Arc<Chunk>, values: &dyn Values) -> Result<Dictionary> {
     let mut pages = PageReader::new(chunk.clone());
     let page = pages.next_header()?.filter(|page| page.header.kind == PageKind::Dictionary);
     let page = page.ok_or_else(|| Error::corrupt("the page has keys, but its column chunk has no dictionary"))?;
     let mut decode = || match page.header.encoding {
-        Encoding::PLAIN | Encoding::PLAIN_DICTIONARY => {
-            values::decoder(chunk.leaf(), false).dictionary(pages.body(&page)?, page.header.values)
-        }
+        Encoding::PLAIN | Encoding::PLAIN_DICTIONARY => values.dictionary(pages.body(&page)?, page.header.values),
         other => Err(values::unsupported(other)),
     };
     decode().map_err(|error| error.at("its dictionary"))

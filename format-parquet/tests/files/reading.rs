@@ -165,6 +165,7 @@ fn batches_share_one_dictionary() {
     let file = their_file(&RecordBatch::try_from_iter([("word", words)]).unwrap(), WriterProperties::new());
     let batches = batches(&open(&file).unwrap(), &ScanRequest::default()).unwrap();
     let values = |batch: &RecordBatch| cast::AsArray::as_any_dictionary(batch.column(0)).values().clone();
+    assert_eq!(values(&batches[0]).data_type(), &DataType::Utf8);
     assert!(Arc::ptr_eq(&values(&batches[0]), &values(&batches[1])));
 }
 

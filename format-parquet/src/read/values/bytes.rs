@@ -22,6 +22,7 @@ pub struct ByteArrays {
     layout: DataType,
     keeps_dictionary: bool,
     dictionary: Option<ArrayRef>,
+    kept: Option<ArrayRef>,
     page: Page,
     expected_slots: usize,
     /// What has been read is in one of these, never both.
@@ -43,6 +44,7 @@ impl ByteArrays {
             keeps_dictionary: keeps_dictionary && matches!(layout, DataType::Utf8 | DataType::Binary),
             layout,
             dictionary: None,
+            kept: None,
             page: Page::Plain(Buffer::default()),
             expected_slots: 0,
             keys: Vec::new(),
@@ -60,13 +62,16 @@ impl Values for ByteArrays {
     fn dictionary(&self, plain: Buffer, count: usize) -> Result<Dictionary> {
         let mut entries = ViewBuilder::new(self.layout == DataType::Utf8);
         entries.push_plain(&plain, count)?;
-        Ok(Dictionary::Views(entries.finish(None, |_, _| {})))
+        let views = entries.finish(None, |_, _| {});
+        let kept = self.keeps_dictionary.then(|| arrow_cast::cast(&views, &self.layout)).transpose()?;
+        Ok(Dictionary::Bytes { views, kept })
     }
 
     fn open(&mut self, page: PageValues) -> Result<()> {
         self.page = match page {
-            PageValues::Keys { keys, dictionary: Dictionary::Views(entries) } => {
-                Page::Keys(keys, self.dictionary.insert(entries.clone()).clone())
+            PageValues::Keys { keys, dictionary: Dictionary::Bytes { views, kept } } => {
+                self.kept.clone_from(kept);
+                Page::Keys(keys, self.dictionary.insert(views.clone()).clone())
             }
             PageValues::Keys { .. } => return Err(unsupported(Encoding::RLE_DICTIONARY)),
             PageValues::Encoded { encoding, data, most } => match (encoding, &mut self.page) {
@@ -126,12 +131,12 @@ impl Values for ByteArrays {
     }
 
     fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
-        match (&self.layout, &self.dictionary) {
+        match (&self.layout, &self.kept) {
             (DataType::Null, _) => only_nulls(self.views.finish(None, |_, _| {}).len(), nulls),
             (DataType::Decimal64(..), _) => self.decimals::<i64>(nulls),
             (DataType::Decimal128(..), _) => self.decimals::<i128>(nulls),
             (DataType::Decimal256(..), _) => self.decimals::<i256>(nulls),
-            (_, Some(dictionary)) if self.keeps_dictionary && self.views.is_empty() => {
+            (_, Some(dictionary)) if self.views.is_empty() => {
                 let mut keys = std::mem::take(&mut self.keys);
                 if let Some(nulls) = &nulls {
                     keys.resize(nulls.len(), 0);

@@ -21,7 +21,11 @@ use crate::schema::Leaf;
 /// A dictionary page, decoded once into the form that batches hold.
 pub enum Dictionary {
     Fixed(Buffer),
-    Views(ArrayRef),
+    /// `kept` is for dictionary arrays. It has offsets, since pyarrow can do little with a dictionary of views.
+    Bytes {
+        views: ArrayRef,
+        kept: Option<ArrayRef>,
+    },
 }
 
 pub enum PageValues<'a> {
