@@ -33,8 +33,11 @@ def command_entry(task: Task, memory_report: Path) -> Entry:
     )
 
 
-def library_entry(task: Task) -> Entry:
+def library_entry(task: Task) -> Entry | None:
+    """The command converts by the same call, so one conversion stands for all."""
     job = task.job
+    if job.target and job.name != "csv-to-orc":
+        return None
     command: list[str | Path] = [task.programs / "library", "convert" if job.target else "read", task.input]
     command += [task.output] if job.target else []
     command += ["--schema", task.table.schema] if job.source == "csv" else []
