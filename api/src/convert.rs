@@ -1,6 +1,6 @@
 //! Runs a scan into a writer.
 
-use pilaster_scan::{Projection, Result};
+use pilaster_scan::{Error, Projection, Result, UserMetadata};
 
 use crate::timestamps::TimestampTypes;
 use crate::{Destination, OutputOptions, Scan, Writer};
@@ -32,6 +32,10 @@ impl Scan {
         mut progress: impl FnMut(Progress),
     ) -> Result<Summary> {
         let format = options.format_for(&destination)?;
+        if self.rows.is_some() && !options.write.sorted_by.is_empty() {
+            return Err(Error::invalid_argument("--limit and --offset choose rows before --sort-by orders them")
+                .with_help("do the two in separate runs, in the order you mean"));
+        }
         let mut timestamps = TimestampTypes::new(self, format, options.write.compat);
         let Some(path) = destination.staged_path().filter(|_| self.dataset.size().is_some()) else {
             timestamps.settle(self);
@@ -50,6 +54,13 @@ impl Scan {
         }
     }
 
+    /// Metadata may describe columns that are left out, and that of pandas numbers the rows of one file.
+    fn metadata_that_holds(&self, keeps_order: bool) -> UserMetadata {
+        let same_rows = keeps_order && self.rows.is_none() && self.dataset.is_as_stored();
+        let holds = |key: &str| self.projection == Projection::All && (same_rows || key != "pandas");
+        self.dataset.metadata().into_iter().filter(|(key, _)| holds(key)).collect()
+    }
+
     fn write_once(
         &self,
         destination: Destination,
@@ -60,8 +71,7 @@ impl Scan {
         let mut options = options.clone();
         options.write.wide_timestamps = timestamps.may_be_wide();
         let given = std::mem::take(&mut options.write.metadata);
-        // Metadata may describe columns that are left out.
-        let carried = if self.projection == Projection::All { self.dataset.metadata() } else { Vec::new() };
+        let carried = self.metadata_that_holds(options.write.sorted_by.is_empty());
         options.write.metadata.extend(carried.into_iter().filter(|(key, _)| given.iter().all(|(own, _)| own != key)));
         options.write.metadata.extend(given);
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arrow_schema::{Field, FieldRef, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use pilaster_scan::conform::check_conversion;
 use pilaster_scan::inspection::{Detail, Inspection};
-use pilaster_scan::types::find_field;
+use pilaster_scan::types::{find_field, map_columns, map_leaves, matching_field};
 use pilaster_scan::{Error, Result, UserMetadata, Workers, WriterHints};
 use pilaster_text::TextOptions;
 use rayon::prelude::*;
@@ -23,6 +23,8 @@ pub struct ReadOptions {
     pub schema: Option<SchemaRef>,
     pub text: TextOptions,
     pub hints: WriterHints,
+    /// In a string column, read the partition for NULL as `__HIVE_DEFAULT_PARTITION__`, as Hive's queries show it.
+    pub partitions_as_hive_prints: bool,
     /// If not given, a shared pool with a thread for each core.
     pub workers: Option<Workers>,
 }
@@ -34,7 +36,7 @@ pub struct Dataset {
     pub(crate) schema: SchemaRef,
     /// The columns that come from folder names.
     pub(crate) partition_keys: Vec<String>,
-    pub(crate) first_path: PathBuf,
+    pub(crate) root: PathBuf,
     pub(crate) workers: Workers,
     declared: Option<SchemaRef>,
     bytes_read: Arc<AtomicU64>,
@@ -43,7 +45,7 @@ pub struct Dataset {
 impl Dataset {
     /// Reads each file's footer, or for text a sample.
     pub fn open(inputs: Inputs, options: &ReadOptions) -> Result<Self> {
-        let Inputs { files, first_path, bytes_read } = inputs;
+        let Inputs { files, root, bytes_read } = inputs;
         let workers = options.workers.clone().map_or_else(Workers::shared, Ok)?;
         let mut partition_keys: Vec<String> = Vec::new();
         for (key, _) in files.iter().flat_map(|file| &file.partition) {
@@ -57,7 +59,7 @@ impl Dataset {
         let members: Vec<Result<Member>> = workers.run(|| files.into_par_iter().map(open).collect());
         let members = members.into_iter().collect::<Result<_>>()?;
         let schema = Arc::new(Schema::empty());
-        Self { members: Arc::new([]), schema, partition_keys, first_path, workers, declared, bytes_read }
+        Self { members: Arc::new([]), schema, partition_keys, root, workers, declared, bytes_read }
             .with_members(members)
     }
 
@@ -124,6 +126,11 @@ impl Dataset {
         each.reduce(|common, next| common.into_iter().filter(|pair| next.contains(pair)).collect()).unwrap_or_default()
     }
 
+    /// True for one file under its own schema.
+    pub(crate) fn is_as_stored(&self) -> bool {
+        self.members.len() == 1 && self.declared.is_none()
+    }
+
     /// What the user should hear about the rows read so far, such as how many bad cells became NULL.
     pub fn warnings(&self) -> Vec<String> {
         let of_member = |member: &Member| {
@@ -134,7 +141,13 @@ impl Dataset {
                 .map(|warning| format!("{}: {warning}", member.name))
                 .collect::<Vec<_>>()
         };
-        self.members.iter().flat_map(of_member).collect()
+        let is_missing = |field: &&FieldRef| {
+            let lacks_it = |member: &Member| find_field(&member.fields, field.name()).is_none();
+            !has_name(&self.partition_keys, field.name()) && self.members.iter().all(lacks_it)
+        };
+        let missing = self.declared.iter().flat_map(|schema| schema.fields()).filter(is_missing);
+        let missing = missing.map(|field| format!("no file has the column `{}`, so it is NULL", field.name()));
+        missing.chain(self.members.iter().flat_map(of_member)).collect()
     }
 
     /// Each file's name and how it is stored.
@@ -158,13 +171,34 @@ fn stored_fields(schema: &Schema, partition_keys: &[String]) -> Fields {
 }
 
 fn merged_fields(members: &[Member]) -> Result<Fields> {
-    let all_text = members.iter().all(|member| member.format.is_text());
     // A file with no columns has no rows, so it makes no column optional.
-    let mut described = members.iter().filter(|member| !member.fields.is_empty());
-    let first = described.next().map(|member| member.fields.clone()).unwrap_or_default();
-    described.try_fold(first, |held, member| {
-        merge_fields(&held, &member.fields, all_text).map_err(|error| error.in_file(&member.name))
-    })
+    let described: Vec<&Member> = members.iter().filter(|member| !member.fields.is_empty()).collect();
+    let [first, others @ ..] = &described[..] else { return Ok(Fields::empty()) };
+    if others.is_empty() {
+        return Ok(first.fields.clone());
+    }
+    if let Some(text) = described.iter().find(|member| member.format.is_text())
+        && described.iter().any(|member| !member.format.is_text())
+    {
+        return Err(Error::bad_value("this file is not ORC or Parquet, as others are")
+            .in_file(&text.name)
+            .with_help("leave it out with a glob, or give --schema to read it as text"));
+    }
+    let from_text = first.format.is_text();
+    let observed = |member: &Member| match from_text {
+        true => member.reader.observed_schema().fields().clone(),
+        false => member.fields.clone(),
+    };
+    let merged = others.iter().try_fold(observed(first), |held, member| {
+        if member.fields.iter().all(|field| find_field(&held, field.name()).is_none()) {
+            return Err(Error::bad_value("this file has no column in common with those before it")
+                .in_file(&member.name)
+                .with_help("read these files apart"));
+        }
+        merge_fields(&held, &observed(member), from_text).map_err(|error| error.in_file(&member.name))
+    })?;
+    let settled = |leaf: &DataType| if from_text && leaf.is_null() { DataType::Utf8 } else { leaf.clone() };
+    Ok(map_columns(&Schema::new(merged), |data_type| map_leaves(data_type, &settled)).fields)
 }
 
 /// Makes sure that the member's values can become the table's. Text with inferred types is parsed as those instead.
@@ -173,8 +207,10 @@ fn adopt_types(member: &mut Member, table: &Fields) -> Result<()> {
         return Ok(());
     }
     let fields = member.fields.clone();
-    let pair = |field: &FieldRef| Some((fields[find_field(&fields, field.name())?].clone(), field.data_type().clone()));
-    let pairs: Vec<_> = table.iter().filter_map(pair).collect();
+    let pair = |position| {
+        Some((fields[matching_field(&fields, table, position)?].clone(), table[position].data_type().clone()))
+    };
+    let pairs: Vec<_> = (0..table.len()).filter_map(pair).collect();
     if pairs.is_empty() {
         return Err(Error::bad_value("the file has none of the schema's columns")
             .with_help("columns are matched by name; `pilaster schema` shows the file's"));

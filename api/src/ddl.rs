@@ -1,24 +1,23 @@
 //! The `CREATE EXTERNAL TABLE` that lets Hive read a dataset where it lies.
 
-use arrow_schema::FieldRef;
-use pilaster_scan::hive_type::{ddl_type_text, quoted};
-use pilaster_scan::types::{find_field, hive_field};
+use std::collections::HashSet;
+
+use arrow_schema::{DataType, FieldRef};
+use pilaster_scan::hive_type::{ddl_type_text, quoted, type_text};
+use pilaster_scan::types::{child_fields, find_field, hive_equivalent, union_variants};
 use pilaster_scan::{Error, Result};
 
 use crate::Dataset;
 use crate::dataset::has_name;
 
 impl Dataset {
-    /// A statement that Hive accepts. Its location is the first input's folder, since Hive reads whole folders.
+    /// A statement that Hive accepts. Its location is the folder of the inputs, since Hive reads whole folders.
     pub fn hive_ddl(&self) -> Result<String> {
         let member = self.members.first().filter(|member| member.size.is_some() && !self.schema.fields().is_empty());
         let member = member.ok_or_else(|| Error::invalid_argument("a table needs files that have columns"))?;
         let storage = member.hive_storage.clone().map_err(|error| error.in_file(&member.name))?;
-        let path = std::fs::canonicalize(if self.first_path.exists() {
-            self.first_path.as_path()
-        } else {
-            member.name.as_ref()
-        })?;
+        let path =
+            std::fs::canonicalize(if self.root.as_os_str().is_empty() { ".".as_ref() } else { self.root.as_path() })?;
         let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
         let stem = path.file_name().unwrap_or_default().to_string_lossy();
         let stem = stem.split('.').next().unwrap_or_default();
@@ -46,16 +45,35 @@ impl Dataset {
 }
 
 fn column_list<'a>(fields: impl Iterator<Item = &'a FieldRef>) -> Result<String> {
-    let column = |field: &FieldRef| {
+    let fields: Vec<&FieldRef> = fields.collect();
+    check_fields(&fields)?;
+    let columns: Vec<String> =
+        fields.iter().map(|field| format!("  {} {}", quoted(field.name()), ddl_type_text(field))).collect();
+    Ok(format!("(\n{}\n)", columns.join(",\n")))
+}
+
+fn check_fields(fields: &[&FieldRef]) -> Result<()> {
+    let mut seen = HashSet::new();
+    for field in fields {
+        let refuse = |why: String| Err(Error::unsupported(why).in_column(field.name()));
         // Hive's command line cuts statements at a semicolon even inside backticks, and its metastore refuses the rest.
-        if field.name().contains(|c: char| c.is_control() || ";.:,".contains(c)) {
-            return Err(Error::unsupported("Hive does not accept this name")
-                .in_column(field.name())
-                .with_help("rename the column"));
+        if field.name().contains(|c: char| c.is_control() || ";.:,<>".contains(c)) {
+            return refuse("Hive does not accept this name".into());
         }
-        Ok(format!("  {} {}", quoted(field.name()), ddl_type_text(&*hive_field(field)?)))
-    };
-    Ok(format!("(\n{}\n)", fields.map(column).collect::<Result<Vec<_>>>()?.join(",\n")))
+        if !seen.insert(field.name().to_lowercase()) {
+            return refuse("Hive ignores case, so it would see this name twice".into());
+        }
+        let inner = match field.data_type() {
+            DataType::Union(variants, _) => union_variants(variants).map(|(_, variant)| variant).collect(),
+            nested if nested.is_nested() => child_fields(nested),
+            leaf if hive_equivalent(leaf).as_ref() == Some(leaf) => continue,
+            _ => {
+                return refuse(format!("Hive has no type for {}; convert with --compat legacy first", type_text(field)));
+            }
+        };
+        check_fields(&inner).map_err(|error| error.in_column(field.name()))?;
+    }
+    Ok(())
 }
 
 /// `text` in single quotes, with octal escapes for whatever could end the literal or the statement.

@@ -10,8 +10,8 @@ use pilaster_scan::{ByteSource, Compression, Error, FileSource, Result};
 
 use crate::Format;
 use crate::format::codec_of_name;
-use crate::listing::{Listed, list};
-use crate::partition::PartitionValues;
+use crate::listing::{common_root, list};
+use crate::partition::{self, PartitionValues};
 
 /// With more files than this, each is open only while it is being read, since a process may hold few at once.
 const MOST_HELD_OPEN: usize = 64;
@@ -20,7 +20,7 @@ const HEAD_BYTES: u64 = 256;
 /// Files that have been found and recognised, but not yet read.
 pub struct Inputs {
     pub(crate) files: Vec<Input>,
-    pub(crate) first_path: PathBuf,
+    pub(crate) root: PathBuf,
     pub(crate) bytes_read: Arc<AtomicU64>,
 }
 
@@ -56,16 +56,17 @@ impl Input {
 impl Inputs {
     /// Each path is a file, a table folder, a glob, or `-` for standard input. `format` overrides recognition.
     pub fn find(paths: &[impl AsRef<Path>], format: Option<Format>) -> Result<Self> {
-        let first_path = paths.first().ok_or_else(|| Error::invalid_argument("there is no input"))?.as_ref().to_owned();
-        let mut listed = Vec::new();
-        for path in paths.iter().map(AsRef::as_ref) {
-            match is_standard_stream(path) {
-                true => listed.push(Listed { path: path.to_owned(), partition: PartitionValues::new() }),
-                false => listed.extend(list(path)?),
-            }
+        let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
+        if paths.is_empty() {
+            return Err(Error::invalid_argument("there is no input"));
+        }
+        let (root, mut listed) = (common_root(&paths), Vec::new());
+        for path in paths {
+            listed.extend(if is_standard_stream(path) { vec![path.to_owned()] } else { list(path)? });
         }
         let finder = Finder { format, hold_open: listed.len() <= MOST_HELD_OPEN, bytes_read: Arc::default() };
-        let files = listed.into_iter().map(|Listed { path, partition }| {
+        let files = listed.into_iter().map(|path| {
+            let partition = partition::values_in(&path, &root);
             let name = if is_standard_stream(&path) { "standard input".into() } else { path.display().to_string() };
             let (format, content) = finder.open(&path).map_err(|error| error.in_file(&name))?;
             Ok(Input { name, format, compression: codec_of_name(&path), content, partition })
@@ -75,7 +76,7 @@ impl Inputs {
         if !files.iter().all(Input::is_placeholder) {
             files.retain(|file| !file.is_placeholder());
         }
-        Ok(Self { files, first_path, bytes_read: finder.bytes_read })
+        Ok(Self { files, root, bytes_read: finder.bytes_read })
     }
 
     pub fn has_text(&self) -> bool {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, new_null_array};
 use arrow_schema::{Fields, Schema, SchemaRef};
-use pilaster_scan::conform::{Target, conform_array};
+use pilaster_scan::conform::{Target, check_text_limits, conform_array};
 use pilaster_scan::layout::batch_of;
-use pilaster_scan::types::find_field;
+use pilaster_scan::types::matching_field;
 use pilaster_scan::{Error, Projection, Result, RowSelection, ScanRequest, Split, Splits, TableReader};
 
 use crate::formats::{self, HiveStorage, Opened};
@@ -25,11 +25,14 @@ pub(crate) struct Member {
     pub hive_storage: Result<HiveStorage>,
     /// The file's columns under the names that the dataset knows them by.
     pub fields: Fields,
+    partitions_as_hive_prints: bool,
 }
 
 /// Where an output column comes from.
 enum Origin {
     Read(usize),
+    /// The table declares what the file does not, such as the length of a `varchar`.
+    Checked(usize),
     Partition(ArrayRef),
     Missing,
 }
@@ -48,13 +51,22 @@ impl Member {
             _ => Err(Error::unsupported(format!("{format} can be written but not read"))),
         };
         let Opened { reader, hive_storage } = opened.map_err(|error| error.in_file(&name))?;
-        Ok(Self { name, format, size, partition, fields: reader.schema().fields().clone(), reader, hive_storage })
+        Ok(Self {
+            name,
+            format,
+            size,
+            partition,
+            fields: reader.schema().fields().clone(),
+            reader,
+            hive_storage,
+            partitions_as_hive_prints: options.partitions_as_hive_prints,
+        })
     }
 
     /// True if the file has only the `_col0`, `_col1`, ... that older Hive wrote in place of names.
     pub fn is_nameless(&self) -> bool {
         let numbered = |name: &str| name.strip_prefix("_col").is_some_and(|number| number.parse::<u32>().is_ok());
-        self.fields.iter().all(|field| numbered(field.name()))
+        !self.format.is_text() && self.fields.iter().all(|field| numbered(field.name()))
     }
 
     pub fn name_by_position(&mut self, names: &Fields) {
@@ -72,17 +84,19 @@ impl Member {
         let mut origins = Vec::new();
         for (position, inner) in projection.children(table.fields().len()) {
             let field = table.field(position);
-            let in_place = self.fields.get(position).is_some_and(|held| held.name() == field.name());
-            let stored = if in_place { Some(position) } else { find_field(&self.fields, field.name()) };
+            let stored = matching_field(&self.fields, table.fields(), position);
             let folder = self.partition.iter().find(|(key, _)| key.eq_ignore_ascii_case(field.name()));
             origins.push(match (stored, folder) {
                 (Some(stored), _) => {
                     // Positions within a struct hold only if the file's struct is the table's.
                     let same_type = self.fields[stored].data_type() == field.data_type();
                     wanted.push((stored, if same_type { inner.clone() } else { Projection::All }));
-                    Origin::Read(wanted.len() - 1)
+                    let is_as_stored = same_type && self.fields[stored].metadata() == field.metadata();
+                    if is_as_stored { Origin::Read(wanted.len() - 1) } else { Origin::Checked(wanted.len() - 1) }
                 }
-                (None, Some((_, value))) => Origin::Partition(partition::typed_value(value, field)?),
+                (None, Some((_, value))) => {
+                    Origin::Partition(partition::typed_value(value, field, self.partitions_as_hive_prints)?)
+                }
                 (None, None) => Origin::Missing,
             });
         }
@@ -98,7 +112,9 @@ impl Member {
 
 fn assemble(batch: &RecordBatch, origins: &[Origin], schema: &SchemaRef) -> Result<RecordBatch> {
     let columns = origins.iter().zip(schema.fields()).map(|(origin, field)| match origin {
-        Origin::Read(position) => conform_array(batch.column(*position), field.data_type(), Target::AnyLayout)
+        Origin::Read(position) => Ok(batch.column(*position).clone()),
+        Origin::Checked(position) => conform_array(batch.column(*position), field.data_type(), Target::AnyLayout)
+            .and_then(|column| check_text_limits(&column, field).map(|()| column))
             .map_err(|error| error.in_column(field.name())),
         Origin::Partition(value) => partition::repeated(value, batch.num_rows()),
         Origin::Missing => Ok(new_null_array(field.data_type(), batch.num_rows())),

@@ -2,39 +2,40 @@
 
 use arrow_schema::{DataType, FieldRef, Fields};
 use pilaster_scan::hive_type::type_text;
-use pilaster_scan::types::{self, HIVE_TYPE_KEY, decimal_holding, find_field};
+use pilaster_scan::types::{self, HIVE_TYPE_KEY, decimal_holding, matching_field};
 use pilaster_scan::{Error, Result};
 
-/// The fields of both, matched by name. With `or_string`, types that have nothing in common become strings.
-pub(crate) fn merge_fields(held: &Fields, new: &Fields, or_string: bool) -> Result<Fields> {
+/// The fields of both, matched by name. Types inferred `from_text` can be parsed again, so they always merge.
+pub(crate) fn merge_fields(held: &Fields, new: &Fields, from_text: bool) -> Result<Fields> {
     if held == new {
         return Ok(held.clone());
     }
     let optional = |field: &FieldRef| field.as_ref().clone().with_nullable(true).into();
     let mut merged: Vec<FieldRef> = held.iter().map(optional).collect();
-    for field in new {
-        match find_field(held, field.name()) {
-            Some(position) => merged[position] = merge_field(&held[position], field, or_string)?,
+    for (index, field) in new.iter().enumerate() {
+        match matching_field(held, new, index) {
+            Some(position) => merged[position] = merge_field(&held[position], field, from_text)?,
             None => merged.push(optional(field)),
         }
     }
     Ok(merged.into())
 }
 
-fn merge_field(held: &FieldRef, new: &FieldRef, or_string: bool) -> Result<FieldRef> {
+fn merge_field(held: &FieldRef, new: &FieldRef, from_text: bool) -> Result<FieldRef> {
     use DataType::*;
     let data_type = match (held.data_type(), new.data_type()) {
-        (Struct(a), Struct(b)) => merge_fields(a, b, or_string).map(Struct),
-        (List(a), List(b)) => merge_field(a, b, or_string).map(List),
+        (Struct(a), Struct(b)) => merge_fields(a, b, from_text).map(Struct),
+        (List(a), List(b)) => merge_field(a, b, from_text).map(List),
         (Map(a, _), Map(b, _)) => {
             match (&types::child_fields(a.data_type())[..], &types::child_fields(b.data_type())[..]) {
-                ([key, value], [new_key, new_value]) => merge_field(key, new_key, or_string).and_then(|key| {
-                    Ok(types::map_of(key.as_ref().clone(), merge_field(value, new_value, or_string)?.as_ref().clone()))
+                ([key, value], [new_key, new_value]) => merge_field(key, new_key, from_text).and_then(|key| {
+                    Ok(types::map_of(key.as_ref().clone(), merge_field(value, new_value, from_text)?.as_ref().clone()))
                 }),
                 _ => Ok(held.data_type().clone()),
             }
         }
-        (a, b) => common_type(a, b).or(or_string.then_some(Utf8)).ok_or_else(|| {
+        (Date32, stamp @ Timestamp(_, None)) | (stamp @ Timestamp(_, None), Date32) if from_text => Ok(stamp.clone()),
+        (a, b) => common_type(a, b).or(from_text.then_some(Utf8)).ok_or_else(|| {
             Error::bad_value(format!("it is {} here but {} in an earlier file", type_text(new), type_text(held)))
                 .with_help("read these files apart")
         }),
@@ -74,6 +75,10 @@ fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
         {
             wider.clone()
         }
+        // An integer that a double cannot hold is an error when it is read.
+        (integer, Float16 | Float32 | Float64) | (Float16 | Float32 | Float64, integer) if integer.is_integer() => {
+            Float64
+        }
         (Utf8 | Binary | FixedSizeBinary(_), Utf8 | Binary | FixedSizeBinary(_)) => Binary,
         (Timestamp(unit, zone), Timestamp(other_unit, other_zone)) if zone.is_some() == other_zone.is_some() => {
             Timestamp(*unit.max(other_unit), zone.clone())
@@ -92,8 +97,8 @@ mod tests {
 
     use super::*;
 
-    fn merged(a: &str, b: &str, or_string: bool) -> Result<String> {
-        let fields = merge_fields(parse_schema(a)?.fields(), parse_schema(b)?.fields(), or_string)?;
+    fn merged(a: &str, b: &str, from_text: bool) -> Result<String> {
+        let fields = merge_fields(parse_schema(a)?.fields(), parse_schema(b)?.fields(), from_text)?;
         Ok(schema_text(&Schema::new(fields)))
     }
 

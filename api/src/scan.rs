@@ -14,7 +14,7 @@ pub struct Scan {
     pub(crate) dataset: Dataset,
     pub(crate) projection: Projection,
     pub(crate) timestamp_unit: Option<TimeUnit>,
-    rows: Option<RowSelection>,
+    pub(crate) rows: Option<RowSelection>,
 }
 
 pub(crate) type BatchIterator = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
@@ -46,7 +46,7 @@ impl Scan {
         self.rows(kept)
     }
 
-    /// Gives nanosecond timestamps this unit instead of choosing one. A value that does not fit is an error.
+    /// Gives timestamps this unit instead of choosing one. A value that does not fit is an error.
     pub fn timestamp_unit(self, unit: TimeUnit) -> Self {
         Self { timestamp_unit: Some(unit), ..self }
     }

@@ -83,7 +83,7 @@ impl SortingWriter {
             let column = find_field(uniform.fields(), &key.column)
                 .filter(|&column| !uniform.field(column).data_type().is_nested())
                 .ok_or_else(|| {
-                    Error::invalid_argument(format!("there is no flat column `{}` to sort by", key.column))
+                    Error::invalid_argument(format!("the output has no flat column `{}` to sort by", key.column))
                 })?;
             let options = SortOptions { descending: key.descending, nulls_first: !key.descending };
             Ok((column, SortField::new_with_options(uniform.field(column).data_type().clone(), options)))

@@ -31,6 +31,8 @@ pub(crate) struct TimestampTypes {
     logical: SchemaRef,
     /// For each column, the rung it is on and those above. A column with no nanoseconds has only [`Rung::AsRead`].
     ladders: Vec<Vec<Rung>>,
+    /// The user named a unit, which then holds for timestamps of every unit.
+    is_fixed: bool,
 }
 
 fn is_nanos(data_type: &DataType) -> bool {
@@ -50,14 +52,21 @@ impl TimestampTypes {
             _ => vec![Rung::AsRead],
         };
         let logical = scan.schema();
-        let ladder_of = |data_type| if contains(data_type, &is_nanos) { ladder.clone() } else { vec![Rung::AsRead] };
-        Self { ladders: logical.fields().iter().map(|field| ladder_of(field.data_type())).collect(), logical }
+        let is_chosen = |leaf: &DataType| {
+            is_nanos(leaf) || (scan.timestamp_unit.is_some() && matches!(leaf, DataType::Timestamp(..)))
+        };
+        let ladder_of = |data_type| if contains(data_type, &is_chosen) { ladder.clone() } else { vec![Rung::AsRead] };
+        Self {
+            ladders: logical.fields().iter().map(|field| ladder_of(field.data_type())).collect(),
+            logical,
+            is_fixed: scan.timestamp_unit.is_some(),
+        }
     }
 
     pub fn schema(&self) -> SchemaRef {
         let fields = self.logical.fields().iter().zip(&self.ladders).map(|(field, ladder)| {
             let retype = |leaf: &DataType| match (leaf, ladder[0]) {
-                (DataType::Timestamp(_, zone), Rung::Ticks(unit)) if is_nanos(leaf) => {
+                (DataType::Timestamp(_, zone), Rung::Ticks(unit)) if is_nanos(leaf) || self.is_fixed => {
                     DataType::Timestamp(unit, zone.clone())
                 }
                 (_, Rung::Decimal) if is_nanos(leaf) => WIDE_TIMESTAMP,
@@ -118,8 +127,11 @@ impl TimestampTypes {
         }
         let mut probe = scan.clone();
         probe.projection = Projection::Fields(projection);
-        let mut trial =
-            Self { logical: probe.schema(), ladders: columns.iter().map(|&c| self.ladders[c].clone()).collect() };
+        let mut trial = Self {
+            logical: probe.schema(),
+            ladders: columns.iter().map(|&c| self.ladders[c].clone()).collect(),
+            is_fixed: false,
+        };
         // Any other error is left for the scan itself to meet, after the rows before it.
         while probe.run(trial.converter()).find_map(Result::err).is_some_and(|error| trial.climb(&error)) {}
         for (column, ladder) in columns.into_iter().zip(trial.ladders) {

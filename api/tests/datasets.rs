@@ -69,6 +69,42 @@ fn a_folder_is_one_table_with_its_partitions() {
 }
 
 #[test]
+fn globs_and_sibling_folders_keep_their_partitions_and_read_each_file_once() {
+    let folder = tempdir().unwrap();
+    let table = |name: &str| folder.path().join("t").join(name);
+    store(&folder, "t/city=%E5%8C%97/0.orc", "id int", "1\n");
+    store(&folder, "t/city=__HIVE_DEFAULT_PARTITION__/0.orc", "id int", "2\n");
+    store(&folder, "t/_temporary/0/0.orc", "id int", "3\n");
+    let folders = vec![table("city=%E5%8C%97"), table("city=__HIVE_DEFAULT_PARTITION__")];
+    for paths in [vec![table("city=*")], vec![table("**/*")], vec![table("**/*.orc")], folders] {
+        let dataset = Dataset::open(Inputs::find(&paths, None).unwrap(), &ReadOptions::default()).unwrap();
+        assert_eq!(csv_of(&dataset.scan()), "id,city\n1,北\n2,\n", "{paths:?}");
+    }
+}
+
+#[test]
+fn the_types_of_several_files_widen_without_loss() {
+    let folder = tempdir().unwrap();
+    save(&folder, "text/a.csv", "n,t,e\n2,2020-01-01,\n");
+    save(&folder, "text/b.csv", "n,t,e\n2.5,2020-01-01 10:00:00,7\n");
+    save(&folder, "text/c.csv", "n,t,e\n");
+    assert_eq!(schema_text(&open(folder.path().join("text")).unwrap().schema()), "n double, t timestamp, e bigint");
+
+    store(&folder, "case/a.parquet", "a int", "5\n");
+    store(&folder, "case/b.parquet", "a double, A int", "1.5,2\n");
+    assert_eq!(csv_of(&open(folder.path().join("case")).unwrap().scan()), "a,A\n5.0,\n1.5,2\n");
+
+    let stored = store(&folder, "big.orc", "n bigint, s string", "1,a\n9007199254740993,abcd\n");
+    for (columns, said) in
+        [("n double", "9007199254740993 does not fit"), ("n int", "row 2"), ("s varchar(3)", "4 characters")]
+    {
+        let error = declared(&stored, columns).unwrap().scan().batches().unwrap().next().unwrap().unwrap_err();
+        assert!(error.to_string().contains(said), "{error}");
+    }
+    assert!(declared(&stored, "n bigint, typo int").unwrap().warnings()[0].contains("`typo`"));
+}
+
+#[test]
 fn more_files_than_can_be_held_open() {
     let folder = tempdir().unwrap();
     let first = store(&folder, "0.orc", "id int", "1\n2\n");
@@ -83,6 +119,10 @@ fn what_would_give_wrong_rows_is_refused() {
     let folder = tempdir().unwrap();
     store(&folder, "acid/delta_0000001_0000001_0000/bucket.orc", "id int", "1\n");
     assert!(open(folder.path().join("acid")).err().unwrap().to_string().contains("Hive ACID"));
+    assert!(open(folder.path().join("acid/*")).err().unwrap().to_string().contains("Hive ACID"));
+    store(&folder, "stray/a.orc", "id int", "1\n");
+    save(&folder, "stray/README.md", "hello\n");
+    assert!(open(folder.path().join("stray")).err().unwrap().to_string().contains("README.md: this file is not ORC"));
     let numbers = store(&folder, "mixed/a.orc", "id double", "1.5\n");
     store(&folder, "mixed/b.orc", "id date", "2020-01-01\n");
     assert!(

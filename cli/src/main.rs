@@ -42,7 +42,3 @@ fn note(line: &str) {
     // There is nowhere left to report a failure to.
     let _ = writeln!(io::stderr(), "{}", terminal::escaped(line));
 }
-
-fn warn(warnings: &[String]) {
-    warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
-}

@@ -11,7 +11,7 @@ use arrow_schema::{DataType, Field, Fields, SchemaRef, TimeUnit};
 use crate::calendar::NANOS_PER_SECOND;
 use crate::hive_type::{fraction_digits, type_text};
 use crate::layout::{self, TimestampValues, WIDE_TIMESTAMP};
-use crate::types::{TIMESTAMP, child_fields, find_field, logical_type};
+use crate::types::{TIMESTAMP, TextLimit, child_fields, logical_type, matching_field};
 use crate::{Error, Result, spell};
 
 /// What a conformed array must be.
@@ -41,14 +41,9 @@ fn conform_fields(
     to: &Fields,
     target: Target,
 ) -> Result<Vec<ArrayRef>> {
-    let conform_field = |(position, field): (usize, &Arc<Field>)| {
-        let in_place = from.get(position).is_some_and(|held| held.name() == field.name());
-        match if in_place { Some(position) } else { find_field(from, field.name()) } {
-            Some(found) => {
-                conform_array(&arrays[found], field.data_type(), target).map_err(|e| e.in_column(field.name()))
-            }
-            None => Ok(new_null_array(field.data_type(), rows)),
-        }
+    let conform_field = |(position, field): (usize, &Arc<Field>)| match matching_field(from, to, position) {
+        Some(found) => conform_array(&arrays[found], field.data_type(), target).map_err(|e| e.in_column(field.name())),
+        None => Ok(new_null_array(field.data_type(), rows)),
     };
     to.iter().enumerate().map(conform_field).collect()
 }
@@ -104,7 +99,7 @@ pub fn conform_array(array: &ArrayRef, to: &DataType, target: Target) -> Result<
             Err(_) if target == Target::AnyLayout && *unit == TimeUnit::Nanosecond => wide_timestamps(array),
             ticks => ticks,
         },
-        _ if converts(&logical_type(from), &logical_type(to)) => cast(array, to),
+        _ if converts(&logical_type(from), &logical_type(to)) => cast_exactly(array, to),
         _ => Err(cannot_convert(&logical_type(from), &logical_type(to))),
     }
 }
@@ -165,6 +160,38 @@ fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
     Ok(cast_with_options(array, to, &CHECKED)?)
 }
 
+/// A cast that fails at the first value it would change.
+fn cast_exactly(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
+    let converted = arrow_cast::cast(array, to)?;
+    let misfit = if to.is_floating() && array.data_type().is_integer() {
+        let restored = arrow_cast::cast(&converted, array.data_type())?;
+        let differs = |row: &usize| restored.slice(*row, 1) != array.slice(*row, 1);
+        (restored.as_ref() != array).then(|| (0..array.len()).find(differs)).flatten()
+    } else {
+        let is_lost = |row: &usize| converted.is_null(*row) && array.is_valid(*row);
+        (converted.null_count() > array.null_count()).then(|| (0..array.len()).find(is_lost)).flatten()
+    };
+    let Some(row) = misfit else { return Ok(converted) };
+    let value = arrow_cast::display::array_value_to_string(array, row)?;
+    let message = format!("{value:.40} does not fit {}", type_name(to));
+    Err(Error::bad_value(message).at_row(row as u64).with_help("declare a type that holds it"))
+}
+
+/// Checks the strings in `array` against the `char` and `varchar` lengths in `field`, whose type it has.
+pub fn check_text_limits(array: &dyn Array, field: &Field) -> Result<()> {
+    if let Some(limit) = TextLimit::of(field) {
+        let values = layout::ByteValues::of(array)?;
+        let check = |row: usize| limit.measure(values.get(row)).map(drop).map_err(|error| error.at_row(row as u64));
+        return (0..array.len()).filter(|&row| array.is_valid(row)).try_for_each(check);
+    }
+    let children = array.to_data().child_data().iter().cloned().map(arrow_array::make_array).collect::<Vec<_>>();
+    children.iter().zip(child_fields(field.data_type())).try_for_each(|(child, field)| check_text_limits(child, field))
+}
+
+fn type_name(data_type: &DataType) -> String {
+    type_text(&Field::new("", data_type.clone(), true))
+}
+
 /// Whether each value of one logical leaf type either converts exactly to another or fails a check.
 fn converts(from: &DataType, to: &DataType) -> bool {
     use DataType::*;
@@ -172,7 +199,7 @@ fn converts(from: &DataType, to: &DataType) -> bool {
         (Float16, Float32 | Float64) | (Float32, Float64) => true,
         (Utf8 | Binary | FixedSizeBinary(_), Utf8 | Binary) => true,
         (Decimal128(_, held) | Decimal256(_, held), Decimal128(_, scale) | Decimal256(_, scale)) => held <= scale,
-        (_, Decimal128(_, 0..)) => from.is_integer(),
+        (_, Decimal128(_, 0..) | Float32 | Float64) if from.is_integer() => true,
         (Timestamp(_, held), Timestamp(_, zone)) => held.is_some() == zone.is_some(),
         _ => from == to || from.is_null() || (from.is_integer() && to.is_integer()),
     }
@@ -190,8 +217,8 @@ pub fn check_conversion(from: &DataType, to: &DataType) -> Result<()> {
         (List(_), List(_)) => check_pairs(from, to),
         (Union(held, _), Union(fields, _)) if held.len() == fields.len() => check_pairs(from, to),
         (Map(held, _), Map(entries, _)) => check_pairs(held.data_type(), entries.data_type()),
-        (Struct(held), Struct(fields)) => fields.iter().try_for_each(|field| {
-            let Some(found) = find_field(held, field.name()) else { return Ok(()) };
+        (Struct(held), Struct(fields)) => fields.iter().enumerate().try_for_each(|(position, field)| {
+            let Some(found) = matching_field(held, fields, position) else { return Ok(()) };
             check_conversion(held[found].data_type(), field.data_type()).map_err(|error| error.in_column(field.name()))
         }),
         _ => Err(cannot_convert(from, to)),
@@ -199,8 +226,7 @@ pub fn check_conversion(from: &DataType, to: &DataType) -> Result<()> {
 }
 
 fn cannot_convert(from: &DataType, to: &DataType) -> Error {
-    let name = |data_type: &DataType| type_text(&Field::new("", data_type.clone(), true));
-    Error::unsupported(format!("{} cannot be read as {} without changing values", name(from), name(to)))
+    Error::unsupported(format!("{} cannot be read as {} without changing values", type_name(from), type_name(to)))
 }
 
 fn wide_timestamps(array: &dyn Array) -> Result<ArrayRef> {

@@ -128,7 +128,14 @@ impl<'a> Parser<'a> {
                 self.eat_words("precision");
                 DataType::Float64
             }
+            "half" if self.eat_words("float") => DataType::Float16,
+            "unsigned" if self.eat_words("tinyint") => DataType::UInt8,
+            "unsigned" if self.eat_words("smallint") => DataType::UInt16,
+            "unsigned" if self.eat_words("int") => DataType::UInt32,
+            "unsigned" if self.eat_words("bigint") => DataType::UInt64,
+            "void" => DataType::Null,
             "string" => DataType::Utf8,
+            "binary" if self.rest.starts_with('(') => DataType::FixedSizeBinary(length(self, 1 << 20)? as i32),
             "binary" => DataType::Binary,
             "date" => DataType::Date32,
             "timestamp" if self.eat_words("with local time zone") => types::instant(),
@@ -243,7 +250,7 @@ mod tests {
     #[test]
     fn every_type_is_spelled_as_it_was_parsed() {
         let text = "a boolean, b tinyint, c smallint, d int, e bigint, f float, g double, h string, i binary, j date, \
-                    k timestamp, l timestamp with local time zone, m char(5), n varchar(9), o decimal(38,10), \
+                    k timestamp, l timestamp with local time zone, m char(5), n varchar(9), u unsigned bigint, v void, w binary(16), x half float, o decimal(38,10), \
                     `p ``q` array<map<string,struct<`x y`:char(2),z:uniontype<int,string>>>>";
         assert_eq!(schema_text(&parse_schema(text).unwrap()), text);
     }

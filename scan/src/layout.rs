@@ -300,7 +300,7 @@ pub fn batch_bytes(batch: &RecordBatch) -> usize {
 }
 
 fn array_bytes(array: &dyn Array) -> usize {
-    const SAMPLED_VIEWS: usize = 16;
+    const SAMPLED_ROWS: usize = 31;
     let rows = array.len();
     if let Some(width) = array.data_type().primitive_width() {
         return rows * width;
@@ -310,18 +310,21 @@ fn array_bytes(array: &dyn Array) -> usize {
         return 4 * rows + array_bytes(&items.slice(offsets[0] as usize, used));
     }
     match array.data_type() {
-        DataType::Utf8 | DataType::Binary | DataType::Utf8View | DataType::BinaryView => match FlatBytes::of(array) {
-            Ok(FlatBytes::Offsets { offsets, .. }) => 4 * rows + (offsets[rows] - offsets[0]) as usize,
-            Ok(views) if rows > 0 => {
-                let lengths = (0..SAMPLED_VIEWS).map(|sample| views.get(sample * rows / SAMPLED_VIEWS).len());
-                16 * rows + lengths.filter(|&length| length > 12).sum::<usize>() * rows / SAMPLED_VIEWS
+        DataType::Utf8 | DataType::Binary | DataType::Utf8View | DataType::BinaryView | DataType::Dictionary(..) => {
+            match ByteValues::of(array) {
+                Ok(ByteValues { flat: FlatBytes::Offsets { offsets, .. }, keys: None }) => {
+                    4 * rows + (offsets[rows] - offsets[0]) as usize
+                }
+                // Each row of a dictionary counts as a value of its own, since a writer may have to spell it out.
+                Ok(values) if rows > 0 => {
+                    let sampled =
+                        (0..SAMPLED_ROWS).map(|sample| sample * rows / SAMPLED_ROWS).filter(|&row| array.is_valid(row));
+                    let lengths = sampled.map(|row| values.get(row).len());
+                    let (fixed, inline) = if values.keys.is_some() { (4, 0) } else { (16, 12) };
+                    fixed * rows + lengths.filter(|&length| length > inline).sum::<usize>() * rows / SAMPLED_ROWS
+                }
+                _ => 0,
             }
-            _ => 0,
-        },
-        // Each row counts as a value of its own, since a writer may have to spell it out.
-        DataType::Dictionary(..) => {
-            let values = array.as_any_dictionary().values();
-            rows * array_bytes(values).div_ceil(values.len().max(1)).max(4)
         }
         DataType::FixedSizeBinary(width) => rows * *width as usize,
         DataType::Struct(_) => array.as_struct().columns().iter().map(|column| array_bytes(column)).sum(),

@@ -34,6 +34,11 @@ pub trait TableReader: Send + Sync {
     /// The logical types of the columns.
     fn schema(&self) -> SchemaRef;
 
+    /// The schema, but with `Null` wherever inference has met no value, so that other files can decide the type.
+    fn observed_schema(&self) -> SchemaRef {
+        self.schema()
+    }
+
     /// The number of rows, if it is known without reading them.
     fn row_count(&self) -> Option<u64>;
 

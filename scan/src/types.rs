@@ -42,6 +42,20 @@ impl TextLimit {
         length as usize
     }
 
+    /// `value` without the padding of a `char`, and how many more characters there is room for.
+    pub fn measure(self, value: &[u8]) -> Result<(&[u8], usize)> {
+        let kept = match self {
+            Self::Char(_) => &value[..value.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)],
+            Self::Varchar(_) => value,
+        };
+        let characters = kept.iter().filter(|&&byte| byte as i8 >= -0x40).count();
+        let room = self.length().checked_sub(characters).ok_or_else(|| {
+            Error::bad_value(format!("a value of {characters} characters does not fit {self}"))
+                .with_help("declare the column as string")
+        })?;
+        Ok((kept, room))
+    }
+
     /// A nullable string field with this limit.
     pub fn field(self, name: &str) -> Field {
         Field::new(name, DataType::Utf8, true).with_metadata([(HIVE_TYPE_KEY.to_owned(), self.to_string())].into())
@@ -90,6 +104,15 @@ pub fn union_variants(fields: &UnionFields) -> impl Iterator<Item = (i8, &FieldR
 pub fn find_field(fields: &Fields, name: &str) -> Option<usize> {
     let names = || fields.iter().map(|field| field.name());
     names().position(|held| held == name).or_else(|| names().position(|held| held.eq_ignore_ascii_case(name)))
+}
+
+/// The position in `from` of the field that stands for `to[position]`. Case is ignored only where no name is exact.
+pub fn matching_field(from: &Fields, to: &Fields, position: usize) -> Option<usize> {
+    let name = to[position].name();
+    if from.get(position).is_some_and(|held| held.name() == name) {
+        return Some(position);
+    }
+    find_field(from, name).filter(|&found| from[found].name() == name || to.find(from[found].name()).is_none())
 }
 
 /// `data_type` with `leaf` applied to every type in it that has no children.

@@ -9,13 +9,15 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{Error, Result};
 
+const MOST_THREADS: usize = 512;
+
 /// A pool of threads. Tasks on it never wait for one another, except through `rayon`'s own joins.
 #[derive(Clone, Debug)]
 pub struct Workers(Arc<ThreadPool>);
 
 impl Workers {
     pub fn new(threads: usize) -> Result<Self> {
-        let builder = ThreadPoolBuilder::new().num_threads(threads.max(1)).stack_size(8 << 20);
+        let builder = ThreadPoolBuilder::new().num_threads(threads.clamp(1, MOST_THREADS)).stack_size(8 << 20);
         let pool = builder.thread_name(|index| format!("pilaster-{index}")).build();
         Ok(Self(Arc::new(pool.map_err(std::io::Error::other)?)))
     }

@@ -8,11 +8,11 @@ use std::time::Instant;
 use clap::Args;
 use pilaster::arrow_schema::TimeUnit;
 use pilaster::{
-    Calendar, Dataset, Error, Format, Inputs, ReadOptions, Result, Scan, TextOptions, Workers, WriterHints,
+    Calendar, Dataset, Error, Format, Inputs, ReadOptions, Result, Scan, TextFormat, TextOptions, Workers, WriterHints,
 };
 
 use super::text::TextArgs;
-use crate::{note, units, warn};
+use crate::{note, units};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
@@ -47,12 +47,16 @@ impl ReadArgs {
         let (text, output_text) = self.text.options(inputs.has_text(), output.is_some_and(Format::is_text))?;
         let hints = WriterHints { zone: self.writer_zone.clone(), calendar: self.calendar };
         let workers = self.threads.map(|threads| Workers::new(threads.get())).transpose()?;
-        Ok((Dataset::open(inputs, &ReadOptions { schema, text, hints, workers })?, output_text))
+        let partitions_as_hive_prints = output == Some(Format::Text(TextFormat::HiveResult));
+        Ok((
+            Dataset::open(inputs, &ReadOptions { schema, text, hints, workers, partitions_as_hive_prints })?,
+            output_text,
+        ))
     }
 
     /// Prints warnings, and the figures if they were asked for.
     pub fn report(&self, dataset: &Dataset, rows: u64, warnings: &[String], started: Instant) {
-        warn(warnings);
+        warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
         if self.stats {
             let of_size = dataset.size().map(|size| format!(" of {size}")).unwrap_or_default();
             let time = units::duration(started.elapsed());
@@ -73,7 +77,7 @@ pub struct SelectArgs {
     /// Start after this many rows
     #[arg(long, value_name = "N")]
     offset: Option<u64>,
-    /// s, ms, us or ns: the unit for nanosecond timestamps; a value that does not fit is an error [default: by the values]
+    /// s, ms, us or ns: the unit of timestamps; a value that does not fit is an error [default: by the values]
     #[arg(long, value_name = "UNIT", value_parser = time_unit)]
     timestamp_unit: Option<TimeUnit>,
 }

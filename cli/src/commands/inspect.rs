@@ -1,3 +1,5 @@
+use std::time::Instant;
+
 use pilaster::Result;
 use pilaster::inspection::{Column, Detail, Inspection, Part, Statistics};
 
@@ -11,8 +13,9 @@ const MOST_PARTS_IN_SUMMARY: usize = 20;
 pub fn run(args: &InspectArgs) -> Result<()> {
     let levels = [(args.indexes, Detail::Indexes), (args.streams, Detail::Pieces), (args.stripes, Detail::Parts)];
     let detail = levels.into_iter().find(|(asked, _)| *asked).map_or(Detail::Summary, |(_, detail)| detail);
+    let started = Instant::now();
     let (dataset, _) = args.read.open(&[&args.input], None)?;
-    crate::warn(&dataset.warnings());
+    args.read.report(&dataset, 0, &dataset.warnings(), started);
     let files: Vec<(&str, Inspection)> = dataset.inspect(detail).collect::<Result<_>>()?;
     if args.json {
         return terminal::print(&as_json(&files));

@@ -6,8 +6,8 @@ use arrow_array::types::*;
 use arrow_buffer::BooleanBuffer;
 use pilaster_encoding::orc::hash;
 use pilaster_encoding::simd::vectorized;
-use pilaster_scan::Result;
 use pilaster_scan::calendar::{Calendar, missing_from_hybrid, proleptic_to_hybrid};
+use pilaster_scan::{Error, Result};
 
 use super::column::{Group, Values, extend_valid};
 use super::statistics::{Bounds, Summary};
@@ -76,8 +76,11 @@ pub(super) fn integers(out: &mut Values, groups: &[Group]) -> Result<()> {
         }
         if kind == TypeKind::Date && settings.calendar() == Calendar::Hybrid {
             for (index, day) in values.iter_mut().enumerate() {
-                let hybrid = proleptic_to_hybrid(*day).filter(|day| i32::try_from(*day).is_ok());
-                *day = hybrid.ok_or_else(|| group.at_value(missing_from_hybrid(), index))?;
+                let hybrid = proleptic_to_hybrid(*day).ok_or_else(missing_from_hybrid).and_then(|day| {
+                    i32::try_from(day)
+                        .map_err(|_| Error::bad_value("the date is too early for the calendar of older Hive"))
+                });
+                *day = hybrid.map_err(|error| group.at_value(error, index))?.into();
             }
         }
         match kind {

@@ -7,10 +7,10 @@ use arrow_array::builder::BinaryBuilder;
 use arrow_array::{Array, ArrayRef};
 use bytes::Bytes;
 use pilaster_encoding::orc::hash;
+use pilaster_scan::Result;
 use pilaster_scan::dictionary::DictionaryBuilder;
 use pilaster_scan::layout::{ByteValues, FlatBytes, for_each_valid};
 use pilaster_scan::types::TextLimit;
-use pilaster_scan::{Error, Result};
 
 use super::column::{Group, Values};
 use super::number::summarize;
@@ -42,19 +42,9 @@ fn fitted(groups: &[Group], limit: TextLimit) -> Result<Vec<Group>> {
                     fitted.append_null();
                     continue;
                 };
-                let is_char = matches!(limit, TextLimit::Char(_));
-                let kept = if is_char {
-                    value.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)
-                } else {
-                    value.len()
-                };
-                let characters = value[..kept].iter().filter(|&&byte| byte as i8 >= -0x40).count();
-                let Some(room) = limit.length().checked_sub(characters) else {
-                    let error = Error::bad_value(format!("a value of {characters} characters does not fit {limit}"));
-                    return Err(group.at_value(error.with_help("declare the column as string"), index));
-                };
-                value[..kept].clone_into(&mut padded);
-                padded.resize(kept + if is_char { room } else { 0 }, b' ');
+                let (kept, room) = limit.measure(value).map_err(|error| group.at_value(error, index))?;
+                kept.clone_into(&mut padded);
+                padded.resize(kept.len() + if matches!(limit, TextLimit::Char(_)) { room } else { 0 }, b' ');
                 fitted.append_value(&padded);
                 index += 1;
             }
