@@ -65,8 +65,8 @@ impl Dataset {
 
     fn with_members(mut self, mut members: Vec<Member>) -> Result<Self> {
         let declared = self.declared.as_ref().map(|schema| stored_fields(schema, &self.partition_keys));
-        let named = || members.iter().find(|member| !member.is_nameless()).map(|member| member.fields.clone());
-        if let Some(names) = declared.clone().or_else(named) {
+        let named = members.iter().filter(|member| !member.is_nameless()).map(|member| member.fields.clone());
+        if let Some(names) = declared.clone().or_else(|| named.max_by_key(|fields| fields.len())) {
             members.iter_mut().filter(|member| member.is_nameless()).for_each(|member| member.name_by_position(&names));
         }
         let stored = declared.map_or_else(|| merged_fields(&members), Ok)?;

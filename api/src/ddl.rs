@@ -68,7 +68,10 @@ fn check_fields(fields: &[&FieldRef]) -> Result<()> {
             nested if nested.is_nested() => child_fields(nested),
             leaf if hive_equivalent(leaf).as_ref() == Some(leaf) => continue,
             _ => {
-                return refuse(format!("Hive has no type for {}; convert with --compat legacy first", type_text(field)));
+                return refuse(format!(
+                    "Hive has no type for {}; convert with --compat legacy first",
+                    type_text(field)
+                ));
             }
         };
         check_fields(&inner).map_err(|error| error.in_column(field.name()))?;

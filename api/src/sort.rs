@@ -18,7 +18,8 @@ use pilaster_scan::{Error, Result, SortKey, TableWriter, Workers};
 use rayon::prelude::*;
 
 const RUN_BYTES: usize = 192 << 20;
-const BATCH_ROWS: usize = 8192;
+/// A merge holds a batch of each run.
+const BATCH_BYTES: usize = 2 << 20;
 
 pub(crate) struct SortingWriter {
     inner: Box<dyn TableWriter>,
@@ -27,6 +28,8 @@ pub(crate) struct SortingWriter {
     run_bytes: usize,
     held: Vec<RecordBatch>,
     held_bytes: usize,
+    /// The rows in a sorted batch, by the widest rows seen.
+    batch_rows: usize,
     runs: Vec<File>,
 }
 
@@ -92,17 +95,27 @@ impl SortingWriter {
         let order =
             Arc::new(Order { logical: schema.clone(), uniform, columns, converter: RowConverter::new(fields)? });
         let (held, runs) = Default::default();
-        Ok(Self { inner, order, workers: workers.clone(), run_bytes: RUN_BYTES, held, held_bytes: 0, runs })
+        Ok(Self {
+            inner,
+            order,
+            workers: workers.clone(),
+            run_bytes: RUN_BYTES,
+            held,
+            held_bytes: 0,
+            batch_rows: usize::MAX,
+            runs,
+        })
     }
 
     /// The held rows as sorted batches.
     fn drain_sorted(&mut self) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
         let (order, workers, held) = (self.order.clone(), self.workers.clone(), std::mem::take(&mut self.held));
         self.held_bytes = 0;
+        let batch_rows = self.batch_rows;
         let rows = workers.run(|| order.sort(&held))?;
         Ok((0..rows.len())
-            .step_by(BATCH_ROWS)
-            .map(move |start| workers.run(|| order.gather(&held, &rows[start..rows.len().min(start + BATCH_ROWS)]))))
+            .step_by(batch_rows)
+            .map(move |start| workers.run(|| order.gather(&held, &rows[start..rows.len().min(start + batch_rows)]))))
     }
 
     fn spill(&mut self) -> Result<()> {
@@ -138,7 +151,7 @@ impl SortingWriter {
             let cursor = &mut cursors[run];
             rows.push((cursor.batch, cursor.next_row - 1));
             heap.extend(cursor.advance(&order, &mut batches, key)?.map(|key| Reverse((key, run))));
-            if rows.len() == BATCH_ROWS || heap.is_empty() {
+            if rows.len() == self.batch_rows || heap.is_empty() {
                 self.pass_on(&self.workers.run(|| order.gather(&batches, &rows))?, out)?;
                 rows.clear();
                 let current =
@@ -186,7 +199,9 @@ impl TableWriter for SortingWriter {
         }
         if batch.num_rows() > 0 {
             let batch = conform(&batch, &self.order.uniform, Target::Exact)?;
-            self.held_bytes += batch_bytes(&batch) + batch.num_rows() * ROW_OVERHEAD;
+            let bytes = batch_bytes(&batch) + batch.num_rows() * ROW_OVERHEAD;
+            self.held_bytes += bytes;
+            self.batch_rows = self.batch_rows.min(BATCH_BYTES.div_ceil(bytes / batch.num_rows()));
             self.held.push(batch);
         }
         Ok(())

@@ -121,3 +121,11 @@ fn a_table_spells_out_control_characters() {
     let shown = Shell::new().ok(r"printf 'a\n\033[2J\n' | pilaster cat - --from csv --header --format table");
     assert!(shown.contains(r"\u{1b}[2J") && !shown.contains('\x1b'));
 }
+
+#[test]
+fn text_that_would_read_back_differently_is_quoted_or_refused() {
+    let shell = Shell::new();
+    shell.ok("printf '{\"a;b\":\"¥;1\"}\\n' > yen.jsonl && pilaster convert yen.jsonl yen.csv");
+    assert_eq!(shell.ok("pilaster cat yen.csv --format jsonl"), "{\"a;b\":\"¥;1\"}\n");
+    shell.fails("pilaster convert yen.jsonl out.csv --out-encoding shift_jis", 1, "Shift_JIS has no '¥'");
+}

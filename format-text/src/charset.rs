@@ -70,11 +70,17 @@ pub fn encode(text: &[u8], encoding: &'static Encoding, out: &mut Vec<u8>) -> Re
     }
     let mut encoder = encoding.new_encoder();
     out.reserve(encoder.max_buffer_length_from_utf8_without_replacement(text.len()).unwrap_or(0));
-    match encoder.encode_from_utf8_to_vec_without_replacement(text, out, true).0 {
-        EncoderResult::Unmappable(character) => {
-            Err(Error::bad_value(format!("{} has no {character:?}", encoding.name()))
-                .with_help("write UTF-8 or gb18030, which hold every character"))
-        }
-        _ => Ok(()),
-    }
+    let start = out.len();
+    let lost = match encoder.encode_from_utf8_to_vec_without_replacement(text, out, true).0 {
+        EncoderResult::Unmappable(character) => Some(character),
+        // Some characters are mapped one way only, such as Shift_JIS's yen sign to a backslash.
+        _ => Some(encoding.decode_without_bom_handling(&out[start..]).0)
+            .filter(|restored| restored != text)
+            .and_then(|restored| text.chars().zip(restored.chars()).find(|(ours, theirs)| ours != theirs))
+            .map(|(character, _)| character),
+    };
+    lost.map_or(Ok(()), |character| {
+        Err(Error::bad_value(format!("{} has no {character:?}", encoding.name()))
+            .with_help("write UTF-8, which holds every character"))
+    })
 }

@@ -217,6 +217,9 @@ pub fn check_conversion(from: &DataType, to: &DataType) -> Result<()> {
         (List(_), List(_)) => check_pairs(from, to),
         (Union(held, _), Union(fields, _)) if held.len() == fields.len() => check_pairs(from, to),
         (Map(held, _), Map(entries, _)) => check_pairs(held.data_type(), entries.data_type()),
+        (Struct(held), Struct(fields)) if (0..fields.len()).all(|at| matching_field(held, fields, at).is_none()) => {
+            Err(cannot_convert(from, to))
+        }
         (Struct(held), Struct(fields)) => fields.iter().enumerate().try_for_each(|(position, field)| {
             let Some(found) = matching_field(held, fields, position) else { return Ok(()) };
             check_conversion(held[found].data_type(), field.data_type()).map_err(|error| error.in_column(field.name()))

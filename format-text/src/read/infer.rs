@@ -219,12 +219,13 @@ impl Shape {
         }
     }
 
-    fn data_type(&self) -> DataType {
+    fn data_type(&self, unseen: &DataType) -> DataType {
         match self {
+            _ if self.is_unseen() => unseen.clone(),
             Self::Scalar(profile) => profile.data_type(),
-            Self::List(item) => list_of(Field::new("", item.data_type(), true)),
-            Self::Object(members) if members.shapes.is_empty() => DataType::Utf8,
-            Self::Object(members) => DataType::Struct(members.fields()),
+            Self::List(item) => list_of(Field::new("", item.data_type(unseen), true)),
+            Self::Object(members) if members.shapes.is_empty() => unseen.clone(),
+            Self::Object(members) => DataType::Struct(members.fields(unseen)),
         }
     }
 }
@@ -249,8 +250,9 @@ impl Members {
         }
     }
 
-    pub fn fields(&self) -> Fields {
-        self.shapes.iter().map(|(name, shape)| Field::new(name, shape.data_type(), true)).collect()
+    /// `unseen` is the type of whatever has had no value.
+    pub fn fields(&self, unseen: &DataType) -> Fields {
+        self.shapes.iter().map(|(name, shape)| Field::new(name, shape.data_type(unseen), true)).collect()
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> {

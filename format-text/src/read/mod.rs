@@ -23,7 +23,7 @@ mod tests;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, Schema, SchemaRef};
 use pilaster_scan::hive_type::type_text;
 use pilaster_scan::inspection::{Column, Detail, Inspection};
 use pilaster_scan::{Compression, Error, Result, ScanRequest, Split, Splits, TableReader};
@@ -109,6 +109,11 @@ impl TextReader {
 impl TableReader for TextReader {
     fn schema(&self) -> SchemaRef {
         self.plan.schema.clone()
+    }
+
+    fn observed_schema(&self) -> SchemaRef {
+        let observed = self.plan.inferred.as_ref().map(|members| Schema::new(members.fields(&DataType::Null)).into());
+        observed.unwrap_or_else(|| self.schema())
     }
 
     fn row_count(&self) -> Option<u64> {

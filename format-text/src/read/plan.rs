@@ -215,7 +215,7 @@ impl Plan {
             Some((_, data_type)) => with_type(field, data_type.clone()),
             None => field.clone(),
         };
-        self.schema = Arc::new(Schema::new(members.fields().iter().map(imposed).collect::<Fields>()));
+        self.schema = Arc::new(Schema::new(members.fields(&DataType::Utf8).iter().map(imposed).collect::<Fields>()));
     }
 }
 

@@ -96,7 +96,9 @@ impl Guard {
         let is_formula = guards_formulas && value.first().is_some_and(|first| FORMULA_STARTS.contains(first));
         let is_trimmed = self.is_header && (value.trim_ascii() != value || value.starts_with(BYTE_ORDER_MARK));
         let is_null = self.dialect.null.as_deref() == Some(value);
-        let needs_quotes = has_special || is_formula || is_trimmed || is_null || value.is_empty();
+        let may_pass_for_delimiter = self.is_header && value.iter().any(|byte| b",;|\t".contains(byte));
+        let needs_quotes =
+            has_special || may_pass_for_delimiter || is_formula || is_trimmed || is_null || value.is_empty();
         match (self.dialect.family, self.dialect.quote) {
             (Family::OpenCsv, _) if memchr::memchr2(b'\n', b'\r', value).is_some() => {
                 return Err(unreadable("the value holds a line end, which ends a row in OpenCSVSerde", "write CSV"));

@@ -8,6 +8,7 @@ mod leaf;
 mod lines;
 mod nested;
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -40,6 +41,11 @@ pub fn text_writer(
 ) -> Result<Box<dyn TableWriter>> {
     let dialect = Dialect::new(format, options, Direction::Write)?;
     let (family, levels) = (dialect.family, dialect.checked_levels(schema.fields())?);
+    let mut names = HashSet::new();
+    if let Some(twice) = schema.fields().iter().find(|field| family == Family::Json && !names.insert(field.name())) {
+        return Err(unreadable("an object would have this key twice", "write CSV, or choose one with --columns")
+            .in_column(twice.name()));
+    }
     let encoding = charset::named(options.encoding.as_deref())?;
     let compressor = Compressor::new(compression, level)?;
     let lines = LineWriter::new(dialect, options, encoding);
