@@ -66,7 +66,7 @@ impl Dataset {
     fn with_members(mut self, mut members: Vec<Member>) -> Result<Self> {
         let declared = self.declared.as_ref().map(|schema| stored_fields(schema, &self.partition_keys));
         let named = members.iter().filter(|member| !member.is_nameless()).map(|member| member.fields.clone());
-        if let Some(names) = declared.clone().or_else(|| named.max_by_key(|fields| fields.len())) {
+        if let Some(names) = declared.clone().or_else(|| named.reduce(longer_names)) {
             members.iter_mut().filter(|member| member.is_nameless()).for_each(|member| member.name_by_position(&names));
         }
         let stored = declared.map_or_else(|| merged_fields(&members), Ok)?;
@@ -164,6 +164,11 @@ impl Dataset {
 
 pub(crate) fn has_name(names: &[String], name: &str) -> bool {
     names.iter().any(|held| held.eq_ignore_ascii_case(name))
+}
+
+/// The fields of `first`, then those of `later` in the positions after them.
+fn longer_names(first: Fields, later: Fields) -> Fields {
+    first.iter().chain(later.iter().skip(first.len())).cloned().collect()
 }
 
 fn stored_fields(schema: &Schema, partition_keys: &[String]) -> Fields {
