@@ -83,6 +83,9 @@ impl Mapper<'_> {
                 if physical == Physical::Int96 && self.options.compat > Compat::Legacy {
                     self.warn_of_int96(&field);
                 }
+                if matches!(annotation, Some(Annotation::Time { .. })) && self.options.compat < Compat::Latest {
+                    self.warnings.push(format!("`{}` is a time of day, which Spark 3.5 has no type for", field.name()));
+                }
                 (element.physical, element.annotation) = (Some(physical), element.annotation.or(annotation));
                 self.elements.push(element);
                 data_type
@@ -154,7 +157,12 @@ impl Mapper<'_> {
         let integer = |physical, bits, signed| (physical, Some(A::Integer { bits, signed }));
         let utc = field.metadata().contains_key(TIME_IN_UTC);
         Ok(match *data_type {
-            Time32(_) | Time64(_) | Interval(_) | Decimal256(..) if compat < Compat::Latest => {
+            Time32(_) | Time64(_) if compat == Compat::Legacy => {
+                return Err(
+                    Error::unsupported("Hive has no type for a time of day").with_help("write with --compat default")
+                );
+            }
+            Interval(_) | Decimal256(..) if compat < Compat::Latest => {
                 let message = format!("Hive and Spark 3.5 cannot read {} from Parquet", type_text(field));
                 return Err(Error::unsupported(message).with_help("write with --compat latest"));
             }

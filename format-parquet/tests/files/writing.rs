@@ -281,10 +281,7 @@ fn what_cannot_be_held_is_refused_by_name() {
     for (message, said) in [
         (refusal(empty(&DataType::Int32), zstd), "legacy lack zstd"),
         (refusal(empty(&union), at(Compat::Latest)), "`c`: Parquet has no type for uniontype<int,string>"),
-        (
-            refusal(empty(&DataType::Time64(TimeUnit::Microsecond)), at(Compat::Default)),
-            "time(6) from Parquet; write with --compat latest",
-        ),
+        (refusal(empty(&DataType::Time64(TimeUnit::Microsecond)), at(Compat::Legacy)), "no type for a time of day"),
         (refusal(Arc::new(IntervalYearMonthArray::from(vec![-1])), at(Compat::Latest)), "no negative part"),
         (refusal(Arc::new(Date32Array::from(vec![-141_430])), at(Compat::Legacy)), "1582-10-05"),
         (refusal(Arc::new(too_long), at(Compat::Default)), "more digits than its type"),
