@@ -31,8 +31,8 @@ BEYOND_READER = {
     ("parquet", "polars"): {"far_nanoseconds"},
     # orc-rust has to cut them to microseconds, and refuses to.
     ("orc", "crate"): {"far_nanoseconds"},
-    # Spark 3.5 lacks these types.
-    ("orc", "spark"): {"unions", "instants"},
+    # Spark 3.5 has no unions.
+    ("orc", "spark"): {"unions"},
 }
 
 # `--compat legacy` stores days before 1582 in the Julian calendar, as old Hive needs, and says so in the footer.

@@ -93,6 +93,10 @@ fn time_unit(name: &str) -> Result<TimeUnit> {
 }
 
 impl SelectArgs {
+    pub fn limits_rows(&self) -> bool {
+        self.limit.or(self.offset).is_some()
+    }
+
     pub fn scan(&self, dataset: &Dataset) -> Result<Scan> {
         let mut scan = dataset.scan();
         if !self.columns.is_empty() {

@@ -28,7 +28,12 @@ pub fn run(args: &ConvertArgs) -> Result<()> {
     let bar = progress::bar(destination.path().is_some());
     let summary = args.select.scan(&dataset)?.write(destination, &options, bar)?;
     args.read.report(&dataset, summary.rows, &summary.warnings, started);
-    note(&describe(&summary, dataset.size().unwrap_or(u64::MAX).min(dataset.bytes_read()), started));
+    note(&describe(
+        &summary,
+        dataset.size().unwrap_or(u64::MAX).min(dataset.bytes_read()),
+        !args.select.limits_rows(),
+        started,
+    ));
     Ok(())
 }
 
@@ -44,12 +49,13 @@ fn clean_up_on_signals() -> Result<()> {
     Ok(())
 }
 
-fn describe(summary: &Summary, bytes_read: u64, started: Instant) -> String {
+fn describe(summary: &Summary, bytes_read: u64, has_all_rows: bool, started: Instant) -> String {
     let time = started.elapsed();
     let ratio = bytes_read.max(1) as f64 / summary.bytes_written.max(1) as f64;
     let (times, direction) = if ratio >= 1.0 { (ratio, "smaller") } else { (1.0 / ratio, "larger") };
+    let change = if has_all_rows && summary.rows > 0 { format!(" ({times:.1}x {direction})") } else { String::new() };
     format!(
-        "{} {}, {} to {} ({times:.1}x {direction}) in {}, {}/s",
+        "{} {}, {} to {}{change} in {}, {}/s",
         units::count(summary.rows),
         if summary.rows == 1 { "row" } else { "rows" },
         units::bytes(bytes_read),
