@@ -15,23 +15,6 @@
 //! # }
 //! ```
 
-mod batches;
-mod convert;
-mod dataset;
-mod ddl;
-mod format;
-mod formats;
-mod input;
-mod listing;
-mod member;
-mod merge;
-mod output;
-mod partition;
-mod scan;
-mod sort;
-mod timestamps;
-mod write;
-
 use std::path::Path;
 
 pub use arrow_array::{self, RecordBatch};
@@ -42,16 +25,8 @@ pub use pilaster_scan::{
     Compat, Compression, Error, ErrorKind, Result, RowSelection, SortKey, UserMetadata, Workers, WriteOptions,
     WriterHints, inspection,
 };
+pub use pilaster_table::*;
 pub use pilaster_text::{self as text, TextFormat, TextOptions};
-
-pub use batches::Batches;
-pub use convert::{Progress, Summary};
-pub use dataset::{Dataset, ReadOptions};
-pub use format::Format;
-pub use input::Inputs;
-pub use output::{Destination, discard_staged_files};
-pub use scan::Scan;
-pub use write::{OutputOptions, Writer};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/library.md")]

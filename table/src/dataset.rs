@@ -18,7 +18,7 @@ use crate::{Format, Inputs, Scan, partition};
 
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
-    /// The table's columns, for example from [`parse_schema`](crate::parse_schema). Text is parsed as these types.
+    /// The table's columns, for example from [`parse_schema`](pilaster_scan::hive_type::parse_schema). Text is parsed as these types.
     /// Columns of ORC and Parquet files are matched by name and widened. If not given, the files decide.
     pub schema: Option<SchemaRef>,
     pub text: TextOptions,
