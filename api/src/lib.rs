@@ -19,8 +19,11 @@ use std::path::Path;
 
 pub use arrow_array::{self, RecordBatch};
 pub use arrow_schema::{self, SchemaRef};
+pub use pilaster_hiveql::parse_predicate;
 pub use pilaster_scan::calendar::Calendar;
 pub use pilaster_scan::hive_type::{parse_schema, schema_text, type_text};
+pub use pilaster_scan::predicate::{Column, Comparison, Literal, Operand, Predicate, col};
+pub use pilaster_scan::pushdown::{ScanStats, Skipped, Step};
 pub use pilaster_scan::{
     Compat, Compression, Error, ErrorKind, Result, RowSelection, SortKey, UserMetadata, Workers, WriteOptions,
     WriterHints, inspection,

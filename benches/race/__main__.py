@@ -17,7 +17,7 @@ from .peers import PEERS
 from .report import print_heats, seconds_text
 from .tables import MAIN, OTHERS, Table, prepare
 
-PROBES = ["inference", "codec", "footer", "memory"]
+PROBES = ["inference", "codec", "keep-all", "footer", "memory"]
 
 
 def _add_list(parser: argparse.ArgumentParser, flag: str, default: list[str], extra: tuple[str, ...] = ()) -> None:
@@ -57,7 +57,8 @@ def _run_heats(track: Track, table: Table, arguments: argparse.Namespace) -> lis
     heats = []
     for job in jobs:
         start = time.perf_counter()
-        heats.append(track.run_heat(job, table, arguments.ours + arguments.peers, expected))
+        wanted = job.query.apply(expected) if job.query else expected
+        heats.append(track.run_heat(job, table, arguments.ours + arguments.peers, wanted))
         times = ", ".join(f"{name} {seconds_text(result)}" for name, result in heats[-1].results.items())
         print(f"[{time.perf_counter() - start:3.0f} s] {job.name} {table.name}: {times}", file=sys.stderr)
     return heats
@@ -80,6 +81,7 @@ def main() -> int:
         measurements: dict[str, Callable[[], None]] = {
             "inference": lambda: probes.inference(track, tables),
             "codec": lambda: probes.codec(track, tables),
+            "keep-all": lambda: probes.keep_all(track, tables),
             "footer": lambda: probes.footer(track, prepared("footer")),
             "memory": lambda: probes.memory(track, prepared("lineitem")),
         }

@@ -1,16 +1,56 @@
 """What is raced, and how a contestant takes part."""
 
+import operator
 import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute
 
 from .tables import Table
 
 Command = Sequence[str | Path]
+
+
+OPERATORS = {"=": operator.eq, "<": operator.lt}
+
+
+@dataclass(frozen=True)
+class Query:
+    """The rows of lineitem that pass every term. With no `columns` named, it takes all."""
+
+    name: str
+    terms: tuple[tuple[str, str, int | date], ...]
+    columns: tuple[str, ...] = ()
+
+    @property
+    def condition(self) -> str:
+        def literal(value: int | date) -> str:
+            return f"'{value}'" if isinstance(value, date) else str(value)
+
+        return " and ".join(f"{name} {sign} {literal(value)}" for name, sign, value in self.terms)
+
+    def expression(self, column: Callable[[str], Any]) -> Any:
+        """The condition, built on a library's own columns."""
+        return reduce(operator.and_, (OPERATORS[sign](column(name), value) for name, sign, value in self.terms))
+
+    def apply(self, rows: pa.Table) -> pa.Table:
+        return rows.filter(self.expression(pyarrow.compute.field)).select(list(self.columns) or rows.column_names)
+
+
+SORTED = Query("sorted", (("l_orderkey", "=", 3_000_001),))
+SCATTERED = Query("scattered", (("l_partkey", "=", 77_777),))
+PERCENT = Query(
+    "percent",
+    (("l_quantity", "<", 6), ("l_shipdate", "<", date(1992, 11, 1))),
+    ("l_orderkey", "l_extendedprice", "l_comment"),
+)
 
 
 @dataclass(frozen=True)
@@ -22,12 +62,17 @@ class Job:
     codec: str | None
     wanted_speed: float
     wanted_size: float | None = None
+    query: Query | None = None
 
     @property
     def name(self) -> str:
+        if self.query:
+            return f"{self.query.name}-{self.source}"
         return f"{self.source}-to-{self.target}" if self.target else f"read-{self.source}"
 
     def suits(self, table: Table) -> bool:
+        if self.query:
+            return table.name == "lineitem"
         return table.is_flat or "csv" not in (self.source, self.target)
 
 
@@ -40,6 +85,11 @@ JOBS = [
     Job("orc", None, None, wanted_speed=2),
     Job("csv", None, None, wanted_speed=2),
     Job("parquet", None, None, wanted_speed=1.3),
+    *(
+        Job(source, None, None, wanted_speed=1 if query is SORTED else wanted, query=query)
+        for source, wanted in (("orc", 3), ("parquet", 2))
+        for query in (SORTED, SCATTERED, PERCENT)
+    ),
 ]
 
 

@@ -2,14 +2,20 @@
 
 from pathlib import Path
 
-from .jobs import Command, Entry, Task, output_of, rows_printed_by, run_quietly, seconds_of
+from .jobs import Command, Entry, Job, Task, output_of, rows_printed_by, run_quietly, seconds_of
+
+
+def _query_options(job: Job) -> list[str]:
+    if not job.query:
+        return []
+    return ["--where", job.query.condition, *(["--columns", ",".join(job.query.columns)] if job.query.columns else [])]
 
 
 def command_line(task: Task) -> Command:
     job = task.job
     schema = ["--schema", task.table.schema] if job.source == "csv" else []
     if not job.target:
-        return [task.programs / "pilaster", "cat", task.input, "--format", "arrow", *schema]
+        return [task.programs / "pilaster", "cat", task.input, "--format", "arrow", *schema, *_query_options(job)]
     codec = ["--codec", job.codec] if job.codec else []
     return [task.programs / "pilaster", "convert", task.input, task.output, *schema, *codec]
 
@@ -42,4 +48,5 @@ def library_entry(task: Task) -> Entry | None:
     command += [task.output] if job.target else []
     command += ["--schema", task.table.schema] if job.source == "csv" else []
     command += ["--codec", job.codec] if job.codec else []
+    command += _query_options(job)
     return Entry(lambda: float(output_of(command)), lambda: rows_printed_by([*command, "--print"]))

@@ -9,10 +9,11 @@ import duckdb
 import polars
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.dataset
 import pyarrow.orc
 import pyarrow.parquet
 
-from .jobs import Entry, Task, output_of, rows_printed_by, seconds_of
+from .jobs import Entry, Job, Task, output_of, rows_printed_by, seconds_of
 from .tables import ARROW_TYPES
 
 CLICKHOUSE_FORMATS = {"csv": "CSVWithNames", "orc": "ORC", "parquet": "Parquet"}
@@ -29,10 +30,19 @@ CLICKHOUSE_TYPES = {
 }
 
 
+def _select(job: Job, source: str) -> str:
+    if not job.query:
+        return f"select * from {source}"
+    return f"select {', '.join(job.query.columns) or '*'} from {source} where {job.query.condition}"
+
+
 def pyarrow_entry(task: Task) -> Entry:
     job = task.job
 
     def read() -> pa.Table:
+        if job.query:
+            columns, condition = list(job.query.columns) or None, job.query.expression(pyarrow.dataset.field)
+            return pyarrow.dataset.dataset(task.input, format=job.source).to_table(columns, condition)
         if job.source == "csv":
             return task.table.read_csv(task.input)
         if job.source == "parquet":
@@ -67,6 +77,9 @@ def polars_entry(task: Task) -> Entry | None:
     codec: Any = job.codec
 
     def scan() -> polars.LazyFrame:
+        if job.query:
+            rows = polars.scan_parquet(task.input).filter(job.query.expression(polars.col))
+            return rows.select(job.query.columns or "*")
         if job.source == "parquet":
             return polars.scan_parquet(task.input)
         parsed = (polars.col(name).str.to_datetime("%Y-%m-%d %H:%M:%S") for name in stamps)
@@ -86,7 +99,7 @@ def duckdb_entry(task: Task) -> Entry | None:
     job = task.job
     if "orc" in (job.source, job.target):
         return None
-    query = f"from '{task.input}'"
+    query = _select(job, f"'{task.input}'")
     if job.source == "csv":
         query = f"""from read_csv('{task.input}', columns = {task.table.columns}, header = true, auto_detect = false,
             quote = '"', escape = '"')"""
@@ -112,9 +125,12 @@ def clickhouse_entry(task: Task) -> Entry:
         columns = (f"{name} Nullable({CLICKHOUSE_TYPES[kind]})" for name, kind in task.table.columns.items())
         arguments += f", $${', '.join(columns)}$$"
     settings = "format_csv_null_representation = '', date_time_input_format = 'basic'"
+    if job.query:
+        # Later runs would otherwise know from the first which row groups match.
+        settings += ", use_query_condition_cache = 0"
     if job.codec:
         settings += f", output_format_{job.target}_compression_method = '{job.codec}'"
-    query = f"select * from file({arguments})"
+    query = _select(job, f"file({arguments})")
     statement = query
     if job.target:
         statement = f"insert into function file('{task.output}', {CLICKHOUSE_FORMATS[job.target]}) {query}"

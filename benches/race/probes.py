@@ -48,6 +48,21 @@ def codec(track: Track, tables: list[Table]) -> None:
     print_table("Reading Parquet against the codec alone", ["Table", "Snappy, s", "Command, s", "Ratio"], rows)
 
 
+def keep_all(track: Track, tables: list[Table]) -> None:
+    """A filter on the first column that every row passes. Statistics are never taken for proof of that."""
+    rows = []
+    for table in (table for table in tables if table.is_flat and table.name != "tiny"):
+        name, kind = next(iter(table.columns.items()))
+        condition = f"{name} >= " + ("'!'" if kind == "string" else "-1")
+        row = [table.name]
+        for source in ("orc", "parquet", "csv"):
+            read: Command = [track.programs / "pilaster", "cat", table.file(source), "--format", "arrow"]
+            plain, filtered = _medians(SHORT_RUNS, _whole_process(read), _whole_process([*read, "--where", condition]))
+            row.append(share_text(filtered / plain))
+        rows.append(row)
+    print_table("A filter that keeps every row, against none", ["Table", "ORC", "Parquet", "CSV"], rows)
+
+
 def footer(track: Track, table: Table) -> None:
     ours, peer = _medians(
         SHORT_RUNS,

@@ -3,6 +3,7 @@
 //! [`OrcReader`] is a [`TableReader`](pilaster_scan::TableReader); [`writer`] gives the two halves that
 //! [`parallel_writer`](pilaster_scan::parallel_writer) joins.
 
+mod bloom;
 mod compression;
 mod proto;
 mod read;

@@ -174,6 +174,19 @@ pub struct StripeStatistics {
     pub col_stats: Vec<ColumnStatistics>,
 }
 
+/// [`Metadata`] for a reader that wants few of its columns.
+#[derive(Clone, PartialEq, Message)]
+pub struct UnparsedMetadata {
+    #[prost(message, repeated, tag = "1")]
+    pub stripe_stats: Vec<UnparsedStripeStatistics>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct UnparsedStripeStatistics {
+    #[prost(bytes = "bytes", repeated, tag = "1")]
+    pub col_stats: Vec<Bytes>,
+}
+
 #[derive(Clone, PartialEq, Message)]
 pub struct StripeFooter {
     #[prost(message, repeated, tag = "1")]

@@ -1,14 +1,14 @@
-//! The split that columnar formats share: one cursor a column, driven over a row selection.
+//! The split that columnar formats share: one cursor a column, driven over the rows that a filter leaves.
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::SchemaRef;
 use rayon::prelude::*;
 
-use crate::layout::batch_of;
-use crate::{Result, RowSelection, Split};
+use crate::pushdown::{Columns, Facts, Picks, ScanPlan, Sifter};
+use crate::{Result, RowSelection, Split, Splits};
 
 /// A position in one top-level column of a stripe or row group.
 pub trait ColumnCursor: Send {
@@ -16,12 +16,17 @@ pub trait ColumnCursor: Send {
     fn read(&mut self, rows: usize) -> Result<ArrayRef>;
 
     fn skip(&mut self, rows: usize) -> Result<()>;
+
+    /// Moves past the next `picks.span()` rows, and decodes the picked ones.
+    fn pick(&mut self, picks: &Picks) -> Result<ArrayRef> {
+        picks.take_from(self.read(picks.span())?)
+    }
 }
 
-/// The projected columns of one stripe or row group.
-pub trait ColumnSource: Send + Sync + 'static {
-    /// A cursor on projected column `column`, placed at `rows.start`. It will not move past `rows.end`.
-    fn open(&self, column: usize, rows: Range<u64>) -> Result<Box<dyn ColumnCursor>>;
+/// The columns of a [`ScanPlan`] in one stripe or row group.
+pub trait ColumnSource: Facts + Send + Sync + 'static {
+    /// A cursor on `column`, placed at `row`.
+    fn open(&self, column: usize, row: u64) -> Result<Box<dyn ColumnCursor>>;
 
     /// Names the stripe or row group in errors.
     fn place(&self) -> String;
@@ -44,58 +49,105 @@ pub fn split_rows(bytes_per_row: usize, file_rows: u64) -> u64 {
     (file_rows / 16).clamp((2 << 20) / row, (12 << 20) / row).max(1)
 }
 
-/// A split over `rows` of `source`, numbered from the start of the stripe or row group. `schema` is the projected one.
-pub fn split(source: impl ColumnSource, schema: SchemaRef, rows: &RowSelection, batch_rows: usize) -> Split {
-    Box::new(ColumnarSplit {
-        source,
-        cursors: schema.fields().iter().map(|_| None).collect(),
-        schema,
-        unread: rows.span(),
-        wanted: rows.ranges().iter().cloned().collect(),
-        batch_rows: batch_rows as u64,
-    })
+/// Splits over `rows` of `source`, which count from the start of the stripe or row group, cut every `split_rows`.
+pub fn splits(
+    source: impl ColumnSource,
+    plan: &Arc<ScanPlan>,
+    rows: RowSelection,
+    split_rows: u64,
+    batch_rows: usize,
+) -> Splits {
+    let span = rows.span();
+    let part = Arc::new(Part { source, plan: plan.clone(), rows, pruned: OnceLock::new() });
+    Box::new((span.start / split_rows..span.end.div_ceil(split_rows)).filter_map(move |index| {
+        let window = index * split_rows..(index + 1).saturating_mul(split_rows);
+        let split = || ColumnarSplit {
+            cursors: Cursors { part: part.clone(), open: Vec::new() },
+            window: window.clone(),
+            started: None,
+            ready: VecDeque::new(),
+            batch_rows: batch_rows as u64,
+        };
+        (!part.rows.within(window.clone()).is_empty()).then(|| Ok(Box::new(split()) as Split))
+    }))
+}
+
+/// What the splits of a stripe or row group share.
+struct Part<S> {
+    source: S,
+    plan: Arc<ScanPlan>,
+    rows: RowSelection,
+    /// Pruning reads indexes, so it is left to the first worker that needs it.
+    pruned: OnceLock<(RowSelection, Sifter)>,
+}
+
+impl<S: ColumnSource> Part<S> {
+    fn start(&self, window: Range<u64>) -> (VecDeque<Range<u64>>, Sifter) {
+        let Self { source, plan, .. } = self;
+        let (rows, sifter) = self.pruned.get_or_init(|| {
+            let sifter = Sifter::new(plan, |column| source.cost(column), |column| source.summary(column));
+            (plan.prune(source, self.rows.clone()), sifter)
+        });
+        (rows.within(window).ranges().iter().cloned().collect(), sifter.clone())
+    }
+}
+
+struct Cursors<S> {
+    part: Arc<Part<S>>,
+    /// A column is opened when its first row is needed. Each has the row that it stands at.
+    open: Vec<Option<(Box<dyn ColumnCursor>, u64)>>,
+}
+
+impl<S: ColumnSource> Columns for Cursors<S> {
+    fn read(&mut self, columns: &[usize], picks: &Picks) -> Result<Vec<ArrayRef>> {
+        let (Part { source, plan, .. }, start) = (self.part.as_ref(), picks.rows.start);
+        self.open.resize_with(plan.schema.fields().len(), || None);
+        let read = |column: usize, slot: &mut Option<(Box<dyn ColumnCursor>, u64)>| {
+            let (cursor, row) = match slot {
+                Some(open) => open,
+                None => slot.insert((source.open(column, start)?, start)),
+            };
+            if start > *row {
+                cursor.skip((start - *row) as usize)?;
+            }
+            *row = picks.rows.end;
+            cursor.pick(picks)
+        };
+        let mut wanted = columns.iter().peekable();
+        let slots: Vec<_> =
+            self.open.iter_mut().enumerate().filter(|(at, _)| wanted.next_if_eq(&at).is_some()).collect();
+        // Collected in two steps, so that of several errors the first column's is reported.
+        let arrays: Vec<Result<ArrayRef>> = (slots.into_par_iter())
+            .map(|(column, slot)| read(column, slot).map_err(|error| error.in_column(plan.schema.field(column).name())))
+            .collect();
+        arrays.into_iter().collect()
+    }
 }
 
 struct ColumnarSplit<S> {
-    source: S,
-    schema: SchemaRef,
-    cursors: Vec<Option<Box<dyn ColumnCursor>>>,
-    unread: Range<u64>,
-    wanted: VecDeque<Range<u64>>,
+    cursors: Cursors<S>,
+    window: Range<u64>,
+    /// The rows left to read.
+    started: Option<(VecDeque<Range<u64>>, Sifter)>,
+    ready: VecDeque<RecordBatch>,
     batch_rows: u64,
-}
-
-impl<S: ColumnSource> ColumnarSplit<S> {
-    fn read(&mut self, rows: Range<u64>) -> Result<RecordBatch> {
-        let (gap, count) = ((rows.start - self.unread.start) as usize, (rows.end - rows.start) as usize);
-        let read_column = |column: usize, slot: &mut Option<Box<dyn ColumnCursor>>| {
-            let cursor = match slot {
-                Some(cursor) => cursor,
-                None => slot.insert(self.source.open(column, self.unread.clone())?),
-            };
-            if gap > 0 {
-                cursor.skip(gap)?;
-            }
-            cursor.read(count)
-        };
-        // Collected in two steps, so that of several errors the first column's is reported.
-        let columns: Vec<Result<ArrayRef>> = (self.cursors.par_iter_mut().enumerate())
-            .map(|(column, slot)| read_column(column, slot).map_err(|e| e.in_column(self.schema.field(column).name())))
-            .collect();
-        self.unread.start = rows.end;
-        batch_of(&self.schema, columns.into_iter().collect::<Result<_>>()?, count)
-    }
 }
 
 impl<S: ColumnSource> Iterator for ColumnarSplit<S> {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let range = self.wanted.pop_front()?;
-        let end = range.end.min(range.start.saturating_add(self.batch_rows));
-        if end < range.end {
-            self.wanted.push_front(end..range.end);
+        let (wanted, sifter) = self.started.get_or_insert_with(|| self.cursors.part.start(self.window.clone()));
+        while self.ready.is_empty() {
+            let range = wanted.pop_front()?;
+            let end = range.end.min(range.start.saturating_add(self.batch_rows));
+            if end < range.end {
+                wanted.push_front(end..range.end);
+            }
+            if let Err(error) = sifter.sift(range.start..end, &mut self.cursors, &mut self.ready) {
+                return Some(Err(error.at(self.cursors.part.source.place())));
+            }
         }
-        Some(self.read(range.start..end).map_err(|error| error.at(self.source.place())))
+        self.ready.pop_front().map(Ok)
     }
 }

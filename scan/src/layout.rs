@@ -85,6 +85,18 @@ pub fn collection_parts(array: &dyn Array) -> Result<(&OffsetBuffer<i32>, ArrayR
     }
 }
 
+/// A nested array with other layouts of its children, in the order of its `ArrayData`.
+pub(crate) fn with_children(array: &dyn Array, mut children: Vec<ArrayRef>) -> Result<ArrayRef> {
+    let nulls = array.nulls().cloned();
+    match array.data_type() {
+        DataType::Struct(fields) => Ok(Arc::new(struct_of(fields, children, nulls, array.len())?)),
+        DataType::Union(fields, _) => {
+            union_of(fields, array.as_union().type_ids().clone(), array.as_union().offsets().cloned(), children)
+        }
+        collection => collection_of(collection, collection_parts(array)?.0.clone(), children.remove(0), nulls),
+    }
+}
+
 pub fn not_a_layout(array: &dyn Array, expected: &str) -> Error {
     Error::invalid_argument(format!("an array of {} was given for {expected}", array.data_type()))
 }

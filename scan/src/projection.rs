@@ -27,7 +27,7 @@ impl Projection {
         Ok(projection)
     }
 
-    fn add(&mut self, path: &[usize]) {
+    pub(crate) fn add(&mut self, path: &[usize]) {
         let Some((&position, rest)) = path.split_first() else { return *self = Self::All };
         let Self::Fields(fields) = self else { return };
         let index = fields.iter().position(|(held, _)| *held == position).unwrap_or_else(|| {
@@ -35,6 +35,17 @@ impl Projection {
             fields.len() - 1
         });
         fields[index].1.add(rest);
+    }
+
+    /// Where the field at `path` through structs lies once this projection, which has it, is applied.
+    pub(crate) fn locate(&self, path: &[usize]) -> Vec<usize> {
+        let found = match (self, path) {
+            (Self::Fields(fields), [position, rest @ ..]) => (fields.iter().enumerate())
+                .find(|(_, (held, _))| held == position)
+                .map(|(index, (_, inner))| [vec![index], inner.locate(rest)].concat()),
+            _ => None,
+        };
+        found.unwrap_or_else(|| path.to_vec())
     }
 
     /// The chosen positions among `field_count` fields, each with its own projection.
@@ -94,14 +105,32 @@ fn nested_fields(data_type: &DataType) -> Option<&Fields> {
     }
 }
 
-fn no_such_column(schema: &Schema, name: &str) -> Error {
+fn dotted_names(fields: &Fields) -> Vec<String> {
+    let with_inner = |field: &FieldRef| {
+        let inner = nested_fields(field.data_type()).map(dotted_names).unwrap_or_default();
+        let inner: Vec<String> = inner.iter().map(|name| format!("{}.{name}", field.name())).collect();
+        std::iter::once(field.name().clone()).chain(inner)
+    };
+    fields.iter().flat_map(with_inner).collect()
+}
+
+/// The error for an unknown column, with the nearest name.
+pub(crate) fn no_such_column(schema: &Schema, name: &str) -> Error {
     const SHOWN: usize = 20;
     let mut names: Vec<&str> = schema.fields().iter().take(SHOWN).map(|field| field.name().as_str()).collect();
     if schema.fields().len() > SHOWN {
         names.push("...");
     }
+    let wanted = name.to_lowercase();
+    let likeness = |held: &str| {
+        // Leaving off a prefix such as `l_` is as likely as a slip of the hand.
+        strsim::normalized_damerau_levenshtein(held, &wanted) + if held.contains(&wanted) { 0.4 } else { 0.0 }
+    };
+    let scored = dotted_names(schema.fields()).into_iter().rev().map(|held| (likeness(&held.to_lowercase()), held));
+    let nearest = scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(likeness, _)| *likeness >= 0.4);
+    let guess = nearest.map(|(_, held)| format!("the nearest is `{held}`, and ")).unwrap_or_default();
     Error::invalid_argument(format!("there is no column `{name}`"))
-        .with_help(format!("the columns are {}", names.join(", ")))
+        .with_help(format!("{guess}the columns are {}", names.join(", ")))
 }
 
 #[cfg(test)]

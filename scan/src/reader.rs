@@ -6,6 +6,8 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use crate::inspection::{Detail, Inspection};
+use crate::predicate::Filter;
+use crate::pushdown::ScanStats;
 use crate::{Error, Projection, Result, RowSelection};
 
 /// Keys and values that a file's writer attached to it.
@@ -27,6 +29,12 @@ pub struct ScanRequest {
     pub projection: Projection,
     /// Rows by number. Only given to readers that know their [`TableReader::row_count`].
     pub rows: Option<RowSelection>,
+    /// Of those rows, only the ones that pass. It is bound to the reader's schema, and may use any of its columns.
+    pub filter: Option<Filter>,
+    /// Decode every row before applying the filter. The rows are the same.
+    pub no_pushdown: bool,
+    /// Where to count what the filter skips.
+    pub stats: Option<ScanStats>,
 }
 
 /// An open file of any format.

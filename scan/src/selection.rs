@@ -33,6 +33,10 @@ impl RowSelection {
         overlapping.map(|range| range.start.max(window.start)..range.end.min(window.end)).collect()
     }
 
+    pub fn intersection(&self, other: &Self) -> Self {
+        other.ranges.iter().flat_map(|range| self.within(range.clone()).ranges).collect()
+    }
+
     /// The selected rows inside `window`, numbered from its start.
     pub fn relative_to(&self, window: Range<u64>) -> Self {
         let base = window.start;
@@ -71,6 +75,7 @@ mod tests {
         assert_eq!(selection.ranges(), [0..8, 20..30]);
         assert_eq!(selection.within(4..22).ranges(), [4..8, 20..22]);
         assert_eq!(selection.relative_to(4..22).ranges(), [0..4, 16..18]);
+        assert_eq!(selection.intersection(&[7..21, 29..40].into_iter().collect()).ranges(), [7..8, 20..21, 29..30]);
         assert!(selection.within(8..20).is_empty());
     }
 }

@@ -45,7 +45,7 @@ impl TextLimit {
     /// `value` without the padding of a `char`, and how many more characters there is room for.
     pub fn measure(self, value: &[u8]) -> Result<(&[u8], usize)> {
         let kept = match self {
-            Self::Char(_) => &value[..value.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)],
+            Self::Char(_) => unpadded(value),
             Self::Varchar(_) => value,
         };
         let characters = kept.iter().filter(|&&byte| byte as i8 >= -0x40).count();
@@ -60,6 +60,12 @@ impl TextLimit {
     pub fn field(self, name: &str) -> Field {
         Field::new(name, DataType::Utf8, true).with_metadata([(HIVE_TYPE_KEY.to_owned(), self.to_string())].into())
     }
+}
+
+/// The value of a `char` without the spaces at its end.
+#[inline]
+pub(crate) fn unpadded(text: &[u8]) -> &[u8] {
+    &text[..text.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)]
 }
 
 impl std::fmt::Display for TextLimit {

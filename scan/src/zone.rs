@@ -59,6 +59,12 @@ impl Zone {
         self.offset == 0 && self.span == (i64::MIN..i64::MAX)
     }
 
+    /// True if the offset has not changed since a Unix time, and is not going to.
+    pub fn is_steady_since(&mut self, unix_seconds: i64) -> bool {
+        self.offset_at(unix_seconds);
+        self.span.end == i64::MAX
+    }
+
     /// The seconds to add to a Unix time to get the wall clock.
     #[inline]
     pub fn offset_at(&mut self, unix_seconds: i64) -> i64 {

@@ -56,7 +56,7 @@ impl Scan {
 
     /// Metadata may describe columns that are left out, and that of pandas numbers the rows of one file.
     fn metadata_that_holds(&self, keeps_order: bool) -> UserMetadata {
-        let same_rows = keeps_order && self.rows.is_none() && self.dataset.is_as_stored();
+        let same_rows = keeps_order && self.rows.is_none() && self.predicate.is_none() && self.dataset.is_as_stored();
         let holds = |key: &str| self.projection == Projection::All && (same_rows || key != "pandas");
         self.dataset.metadata().into_iter().filter(|(key, _)| holds(key)).collect()
     }

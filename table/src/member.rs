@@ -6,8 +6,10 @@ use arrow_array::{ArrayRef, RecordBatch, new_null_array};
 use arrow_schema::{Fields, Schema, SchemaRef};
 use pilaster_scan::conform::{Target, check_text_limits, conform_array};
 use pilaster_scan::layout::batch_of;
+use pilaster_scan::predicate::Filter;
+use pilaster_scan::pushdown::{Skipped, Step};
 use pilaster_scan::types::matching_field;
-use pilaster_scan::{Error, Projection, Result, RowSelection, ScanRequest, Split, Splits, TableReader};
+use pilaster_scan::{Error, Projection, Result, ScanRequest, Split, Splits, TableReader};
 
 use crate::formats::{self, HiveStorage, Opened};
 use crate::input::{Content, Input};
@@ -78,15 +80,37 @@ impl Member {
         self.fields = renamed.collect();
     }
 
-    /// Splits whose batches have the types of `projection` applied to `table`.
-    pub fn splits(&self, table: &Schema, projection: &Projection, rows: Option<RowSelection>) -> Result<Splits> {
+    fn folder_value(&self, column: &str) -> Option<&str> {
+        self.partition.iter().find(|(key, _)| key.eq_ignore_ascii_case(column)).map(|(_, value)| value.as_str())
+    }
+
+    /// A filter on `table` with this file's partition values put in.
+    fn within_partition(&self, table: &Schema, filter: &Filter) -> Result<Filter> {
+        filter.with_constants(|position| {
+            let field = table.field(position);
+            let value = self.folder_value(field.name())?;
+            let is_stored = matching_field(&self.fields, table.fields(), position).is_some();
+            (!is_stored).then(|| partition::typed_value(value, field, false))
+        })
+    }
+
+    /// Splits whose batches have the types of the request's projection. The request is in terms of `table`.
+    pub fn splits(&self, table: &Schema, request: &ScanRequest) -> Result<Splits> {
+        let filter = request.filter.as_ref().map(|filter| self.within_partition(table, filter)).transpose()?;
+        if !self.partition.is_empty() && filter.as_ref().is_some_and(Filter::is_never) {
+            let (rows, bytes) = (self.reader.row_count().unwrap_or(0), self.size.unwrap_or(0));
+            let skipped = Skipped { files: 1, rows, bytes, ..Skipped::default() };
+            request.stats.iter().for_each(|stats| stats.add(Step::Partition, skipped));
+            return Ok(Box::new(std::iter::empty()));
+        }
+        let filter = filter.map(|filter| filter.for_stored(table.fields(), &self.fields)).transpose()?;
+        let projection = &request.projection;
         let mut wanted: Vec<(usize, Projection)> = Vec::new();
         let mut origins = Vec::new();
         for (position, inner) in projection.children(table.fields().len()) {
             let field = table.field(position);
             let stored = matching_field(&self.fields, table.fields(), position);
-            let folder = self.partition.iter().find(|(key, _)| key.eq_ignore_ascii_case(field.name()));
-            origins.push(match (stored, folder) {
+            origins.push(match (stored, self.folder_value(field.name())) {
                 (Some(stored), _) => {
                     // Positions within a struct hold only if the file's struct is the table's.
                     let same_type = self.fields[stored].data_type() == field.data_type();
@@ -94,13 +118,14 @@ impl Member {
                     let is_as_stored = same_type && self.fields[stored].metadata() == field.metadata();
                     if is_as_stored { Origin::Read(wanted.len() - 1) } else { Origin::Checked(wanted.len() - 1) }
                 }
-                (None, Some((_, value))) => {
+                (None, Some(value)) => {
                     Origin::Partition(partition::typed_value(value, field, self.partitions_as_hive_prints)?)
                 }
                 (None, None) => Origin::Missing,
             });
         }
-        let splits = self.reader.splits(&ScanRequest { projection: Projection::Fields(wanted), rows })?;
+        let splits =
+            self.reader.splits(&ScanRequest { projection: Projection::Fields(wanted), filter, ..request.clone() })?;
         let (schema, name) = (projection.apply(table), self.name.clone());
         let stream_name = name.clone();
         let splits = map_batches(splits, move |batch| {

@@ -2,7 +2,9 @@
 
 use arrow_array::RecordBatch;
 use arrow_schema::{SchemaRef, TimeUnit};
-use pilaster_scan::{OrderedBatches, Projection, Result, RowSelection, Splits};
+use pilaster_scan::predicate::{Filter, Predicate};
+use pilaster_scan::pushdown::ScanStats;
+use pilaster_scan::{OrderedBatches, Projection, Result, RowSelection, ScanRequest, Splits};
 
 use crate::Dataset;
 use crate::member::map_batches;
@@ -15,13 +17,18 @@ pub struct Scan {
     pub(crate) projection: Projection,
     pub(crate) timestamp_unit: Option<TimeUnit>,
     pub(crate) rows: Option<RowSelection>,
+    /// It is bound when the scan starts, since inferred types may have widened by then.
+    pub(crate) predicate: Option<Predicate>,
+    no_pushdown: bool,
+    pub(crate) stats: Option<ScanStats>,
 }
 
 pub(crate) type BatchIterator = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 impl Scan {
     pub(crate) fn new(dataset: Dataset) -> Self {
-        Self { dataset, projection: Projection::All, timestamp_unit: None, rows: None }
+        let (projection, timestamp_unit, rows, predicate, no_pushdown, stats) = Default::default();
+        Self { dataset, projection, timestamp_unit, rows, predicate, no_pushdown, stats }
     }
 
     /// Reads only these columns, in this order. `address.city` keeps one field of a struct.
@@ -29,7 +36,25 @@ impl Scan {
         Ok(Self { projection: Projection::of_names(&self.dataset.schema, names)?, ..self })
     }
 
-    /// Reads only these rows, numbered from 0 across all files. ORC and Parquet seek to them.
+    /// Keeps the rows for which `predicate` is true, and any given before. It may use columns that are not chosen.
+    pub fn filter(self, predicate: Predicate) -> Result<Self> {
+        Filter::bind(&predicate, &self.dataset.schema)?;
+        Ok(Self { predicate: self.predicate.into_iter().chain([predicate]).reduce(Predicate::and), ..self })
+    }
+
+    /// Decodes every row before filtering. The rows are the same.
+    pub fn without_pushdown(self) -> Self {
+        Self { no_pushdown: true, ..self }
+    }
+
+    /// Counts in `stats` what the filter skips, each time that the scan runs.
+    pub fn with_stats(self, stats: &ScanStats) -> Self {
+        Self { stats: Some(stats.clone()), ..self }
+    }
+
+    /// Reads only these rows, numbered from 0 across all files, among those that pass any filter.
+    ///
+    /// Without a filter, ORC and Parquet seek to them.
     pub fn rows(self, rows: impl Into<RowSelection>) -> Self {
         Self { rows: Some(rows.into()), ..self }
     }
@@ -58,17 +83,22 @@ impl Scan {
 
     /// The number of chosen rows, if footers give it.
     pub(crate) fn row_count(&self) -> Option<u64> {
-        let all = self.dataset.row_count()?;
+        let all = self.dataset.row_count().filter(|_| self.predicate.is_none())?;
         Some(self.rows.as_ref().map_or(all, |rows| rows.within(0..all).row_count()))
     }
 
-    /// The number of chosen rows. No column is decoded.
+    /// The number of chosen rows. Only a filter's columns are decoded.
     pub fn count(&self) -> Result<u64> {
         if let Some(rows) = self.row_count() {
             return Ok(rows);
         }
-        let no_columns = Self { projection: Projection::Fields(Vec::new()), ..self.clone() };
-        no_columns.run(Ok).try_fold(0, |rows, batch| Ok(rows + batch?.num_rows() as u64))
+        let mut scan = Self { projection: Projection::Fields(Vec::new()), ..self.clone() };
+        loop {
+            match scan.run(Ok).try_fold(0, |rows, batch| Ok(rows + batch?.num_rows() as u64)) {
+                Err(error) => scan.dataset = scan.dataset.widened(&error).ok_or(error)?,
+                counted => return counted,
+            }
+        }
     }
 
     /// Starts the scan. Batches have any layout, and pass through `change` on the thread that decoded them.
@@ -76,7 +106,8 @@ impl Scan {
         &self,
         change: impl Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync + 'static,
     ) -> BatchIterator {
-        let can_seek = self.dataset.row_count().is_some();
+        self.stats.iter().for_each(ScanStats::reset);
+        let can_seek = self.row_count().is_some();
         let splits = map_batches(self.splits(self.rows.clone().filter(|_| can_seek)), move |batch| change(batch?));
         let mut rows_seen = 0;
         let numbered = OrderedBatches::new(splits, &self.dataset.workers).map(move |batch| {
@@ -91,14 +122,21 @@ impl Scan {
     }
 
     fn splits(&self, rows: Option<RowSelection>) -> Splits {
-        let (dataset, projection) = (self.dataset.clone(), self.projection.clone());
+        let dataset = self.dataset.clone();
+        let filter = match self.predicate.as_ref().map(|predicate| Filter::bind(predicate, &dataset.schema)).transpose()
+        {
+            Ok(filter) => filter,
+            Err(error) => return Box::new(std::iter::once(Err(error))),
+        };
+        let (projection, stats) = (self.projection.clone(), self.stats.clone());
+        let mut request = ScanRequest { projection, rows: None, filter, no_pushdown: self.no_pushdown, stats };
         let mut first_row = 0;
         Box::new((0..dataset.members.len()).flat_map(move |index| {
             let member = &dataset.members[index];
             let start = first_row;
             first_row += member.reader.row_count().unwrap_or(0);
-            let rows = rows.as_ref().map(|rows| rows.relative_to(start..first_row));
-            let splits = member.splits(&dataset.schema, &projection, rows);
+            request.rows = rows.as_ref().map(|rows| rows.relative_to(start..first_row));
+            let splits = member.splits(&dataset.schema, &request);
             splits.unwrap_or_else(|error| Box::new(std::iter::once(Err(error.in_file(&member.name)))))
         }))
     }

@@ -126,6 +126,7 @@ impl TimestampTypes {
             return;
         }
         let mut probe = scan.clone();
+        probe.stats = None;
         probe.projection = Projection::Fields(projection);
         let mut trial = Self {
             logical: probe.schema(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow_ipc::writer::StreamWriter;
 use clap::{Args, Parser};
-use pilaster::{Compression, Dataset, Destination, Inputs, OutputOptions, ReadOptions};
+use pilaster::{Compression, Dataset, Destination, Inputs, OutputOptions, ReadOptions, Scan};
 use pilaster_benches::{Result, print_time};
 
 #[derive(Parser)]
@@ -36,6 +36,10 @@ struct Input {
     path: PathBuf,
     #[arg(long)]
     schema: Option<String>,
+    #[arg(long = "where")]
+    condition: Option<String>,
+    #[arg(long, value_delimiter = ',')]
+    columns: Vec<String>,
 }
 
 impl Input {
@@ -44,15 +48,21 @@ impl Input {
         Ok(Dataset::open(Inputs::find(&[&self.path], None)?, &ReadOptions { schema, ..ReadOptions::default() })?)
     }
 
+    fn scan(&self) -> Result<Scan> {
+        let predicate = self.condition.as_deref().map(pilaster::parse_predicate).transpose()?;
+        let scan = predicate.into_iter().try_fold(self.open()?.scan(), Scan::filter)?;
+        Ok(if self.columns.is_empty() { scan } else { scan.columns(&self.columns)? })
+    }
+
     fn read(&self) -> Result<()> {
-        for batch in self.open()?.scan().batches()? {
+        for batch in self.scan()?.batches()? {
             black_box(batch?);
         }
         Ok(())
     }
 
     fn print(&self) -> Result<()> {
-        let batches = self.open()?.scan().batches()?;
+        let batches = self.scan()?.batches()?;
         let mut out = StreamWriter::try_new_buffered(stdout(), &batches.schema())?;
         for batch in batches {
             out.write(&batch?)?;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
 
-pub use read::{ReadArgs, SelectArgs};
+pub use read::{FilterArgs, ReadArgs, SelectArgs};
 pub use write::WriteArgs;
 
 /// Read, write, inspect and convert ORC, Parquet and Hive text with no JVM.
@@ -75,6 +75,8 @@ pub struct CountArgs {
     /// Files, table folders, globs, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub filter: FilterArgs,
     #[command(flatten)]
     pub read: ReadArgs,
 }

@@ -8,11 +8,12 @@ use std::time::Instant;
 use clap::Args;
 use pilaster::arrow_schema::TimeUnit;
 use pilaster::{
-    Calendar, Dataset, Error, Format, Inputs, ReadOptions, Result, Scan, TextFormat, TextOptions, Workers, WriterHints,
+    Calendar, Dataset, Error, Format, Inputs, Predicate, ReadOptions, Result, Scan, ScanStats, TextFormat, TextOptions,
+    Workers, WriterHints,
 };
 
 use super::text::TextArgs;
-use crate::{note, units};
+use crate::{note, stats, units};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
@@ -32,11 +33,13 @@ pub struct ReadArgs {
     /// [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Print rows, bytes read and time on standard error
+    /// Print rows, bytes read, time and what --where skipped on standard error
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
     text: TextArgs,
+    #[arg(skip)]
+    skipped: ScanStats,
 }
 
 impl ReadArgs {
@@ -54,10 +57,16 @@ impl ReadArgs {
         ))
     }
 
+    /// A scan of `dataset` whose figures [`Self::report`] can print.
+    pub fn scan(&self, dataset: &Dataset) -> Scan {
+        if self.stats { dataset.scan().with_stats(&self.skipped) } else { dataset.scan() }
+    }
+
     /// Prints warnings, and the figures if they were asked for.
     pub fn report(&self, dataset: &Dataset, rows: u64, warnings: &[String], started: Instant) {
         warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
         if self.stats {
+            stats::print_skipped(&self.skipped);
             let of_size = dataset.size().map(|size| format!(" of {size}")).unwrap_or_default();
             let time = units::duration(started.elapsed());
             note(&format!("rows: {rows}, bytes read: {}{of_size}, time: {time}", dataset.bytes_read()));
@@ -67,7 +76,32 @@ impl ReadArgs {
 
 #[derive(Args)]
 #[command(next_help_heading = "Choosing")]
+pub struct FilterArgs {
+    /// Only rows for which this is true, such as "day >= '2024-01-01' and city in ('Oslo', 'Lima')"
+    #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
+    conditions: Vec<String>,
+    /// Decode every row before filtering; the rows are the same
+    #[arg(long)]
+    no_pushdown: bool,
+}
+
+impl FilterArgs {
+    pub fn predicate(&self) -> Result<Option<Predicate>> {
+        let terms = self.conditions.iter().map(|condition| pilaster::parse_predicate(condition));
+        Ok(terms.collect::<Result<Vec<_>>>()?.into_iter().reduce(Predicate::and))
+    }
+
+    pub fn apply(&self, scan: Scan) -> Result<Scan> {
+        let scan = if self.no_pushdown { scan.without_pushdown() } else { scan };
+        self.predicate()?.into_iter().try_fold(scan, Scan::filter)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Choosing")]
 pub struct SelectArgs {
+    #[command(flatten)]
+    pub filter: FilterArgs,
     /// Only these columns, in this order; a.b is a field of a struct
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     columns: Vec<String>,
@@ -94,13 +128,15 @@ fn time_unit(name: &str) -> Result<TimeUnit> {
 
 impl SelectArgs {
     pub fn limits_rows(&self) -> bool {
-        self.limit.or(self.offset).is_some()
+        self.limit.or(self.offset).is_some() || !self.filter.conditions.is_empty()
     }
 
-    pub fn scan(&self, dataset: &Dataset) -> Result<Scan> {
-        let mut scan = dataset.scan();
+    /// Narrows a scan of all columns and rows.
+    pub fn apply(&self, scan: Scan) -> Result<Scan> {
+        let mut scan = self.filter.apply(scan)?;
         if !self.columns.is_empty() {
-            let exists = |name: &str| dataset.schema().column_with_name(name).is_some();
+            let schema = scan.schema();
+            let exists = |name: &str| schema.column_with_name(name).is_some();
             let names: Vec<&str> =
                 self.columns.iter().map(|name| if exists(name) { name } else { name.trim() }).collect();
             scan = scan.columns(&names)?;

@@ -22,7 +22,7 @@ pub fn run(args: &CatArgs) -> Result<()> {
         PrintFormat::Arrow => Some(Format::Arrow),
     };
     let (dataset, text) = args.read.open(&args.inputs, format)?;
-    let scan = args.select.scan(&dataset)?;
+    let scan = args.select.apply(args.read.scan(&dataset))?;
     let (rows, warnings) = match format {
         None => (print_table(&scan)?, dataset.warnings()),
         Some(kind) => {

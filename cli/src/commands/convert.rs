@@ -26,7 +26,7 @@ pub fn run(args: &ConvertArgs) -> Result<()> {
     options.text = text;
     clean_up_on_signals()?;
     let bar = progress::bar(destination.path().is_some());
-    let summary = args.select.scan(&dataset)?.write(destination, &options, bar)?;
+    let summary = args.select.apply(args.read.scan(&dataset))?.write(destination, &options, bar)?;
     args.read.report(&dataset, summary.rows, &summary.warnings, started);
     note(&describe(
         &summary,

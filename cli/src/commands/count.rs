@@ -8,7 +8,7 @@ use crate::terminal;
 pub fn run(args: &CountArgs) -> Result<()> {
     let started = Instant::now();
     let (dataset, _) = args.read.open(&args.inputs, None)?;
-    let rows = dataset.scan().count()?;
+    let rows = args.filter.apply(args.read.scan(&dataset))?.count()?;
     terminal::print(&rows.to_string())?;
     args.read.report(&dataset, rows, &dataset.warnings(), started);
     Ok(())

@@ -19,7 +19,7 @@ pub fn inspect(file: &Arc<OrcFile>, root: &Column, detail: Detail) -> Result<Ins
     let describer = Describer { file, root, paths: root.paths(), detail };
     let all: Vec<_> = (0..tail.footer.types.len()).map(|id| tail.statistics(id)).collect();
     let mut columns = describer.columns(tail.row_count(), &all);
-    let stripe_statistics = if detail >= Detail::Parts { read_stripe_statistics(file)? } else { Metadata::default() };
+    let stripe_statistics = if detail >= Detail::Parts { file.read_metadata()? } else { Metadata::default() };
     let mut parts = Vec::new();
     for number in 0..tail.footer.stripes.len() {
         let statistics = stripe_statistics.stripe_stats.get(number).map_or(&[][..], |stripe| &stripe.col_stats);
@@ -54,14 +54,6 @@ pub fn inspect(file: &Arc<OrcFile>, root: &Column, detail: Detail) -> Result<Ins
 fn add_new(held: &mut Vec<String>, more: &[String]) {
     let new: Vec<String> = more.iter().filter(|name| !held.contains(name)).cloned().collect();
     held.extend(new);
-}
-
-fn read_stripe_statistics(file: &OrcFile) -> Result<Metadata> {
-    let end = file.tail.footer_offset;
-    proto::decode(
-        file.read_plain(end.saturating_sub(file.tail.postscript.metadata_length())..end)?,
-        "the stripe statistics",
-    )
 }
 
 fn writer_name(tail: &Tail) -> String {

@@ -2,6 +2,7 @@
 
 mod column;
 mod decimal;
+mod facts;
 mod inspect;
 mod nested;
 mod runs;
@@ -11,6 +12,7 @@ mod string;
 mod stripe;
 mod tail;
 mod timestamp;
+mod trust;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,12 +21,14 @@ use arrow_schema::{DataType, Fields, Schema, SchemaRef};
 use bytes::Bytes;
 use pilaster_scan::calendar::Calendar;
 use pilaster_scan::inspection::{Detail, Inspection};
+use pilaster_scan::pushdown::ScanPlan;
 use pilaster_scan::types::with_type;
 use pilaster_scan::zone::Zone;
 use pilaster_scan::{ByteSource, Error, Result, ScanRequest, Splits, TableReader, UserMetadata, WriterHints};
 
 use self::tail::{JAVA, Tail};
-use crate::proto::TypeKind;
+use self::trust::Trust;
+use crate::proto::{self, TypeKind};
 use crate::schema::Column;
 
 /// Metadata that describes a file's stripes or its writer, and so does not hold for a copy.
@@ -40,13 +44,21 @@ pub struct OrcReader {
 struct OrcFile {
     source: Arc<dyn ByteSource>,
     tail: Tail,
+    rows: u64,
     calendar: Calendar,
+    trust: Trust,
     zone_hint: Option<String>,
 }
 
 impl OrcFile {
     fn read_plain(&self, range: Range<u64>) -> Result<Bytes> {
         self.tail.framing.decompress(self.source.read(range)?)
+    }
+
+    /// The statistics of all stripes.
+    fn read_metadata<M: prost::Message + Default>(&self) -> Result<M> {
+        let (end, length) = (self.tail.footer_offset, self.tail.postscript.metadata_length());
+        proto::decode(self.read_plain(end.saturating_sub(length)..end)?, "the stripe statistics")
     }
 }
 
@@ -56,7 +68,9 @@ impl OrcReader {
         hints.zone.as_deref().map(Zone::named).transpose()?;
         let tail = Tail::read(source.as_ref())?;
         let root = Column::from_types(&tail.footer.types, &|id| unbounded_decimal(&tail, id))?;
-        let file = OrcFile { source, calendar: tail.calendar(hints.calendar), zone_hint: hints.zone.clone(), tail };
+        let (rows, calendar) = (tail.row_count(), tail.calendar(hints.calendar));
+        let file =
+            OrcFile { source, rows, calendar, trust: Trust::new(&tail, calendar), zone_hint: hints.zone.clone(), tail };
         Ok(Self::with_columns(Arc::new(file), root))
     }
 
@@ -92,7 +106,7 @@ impl TableReader for OrcReader {
     }
 
     fn row_count(&self) -> Option<u64> {
-        Some(self.file.tail.row_count())
+        Some(self.file.rows)
     }
 
     fn metadata(&self) -> UserMetadata {
@@ -102,12 +116,12 @@ impl TableReader for OrcReader {
     }
 
     fn splits(&self, request: &ScanRequest) -> Result<Splits> {
-        let all = self.root.top_level();
-        let chosen = request.projection.children(all.len());
+        let (all, plan) = (self.root.top_level(), ScanPlan::new(request, &self.schema, self.row_count())?);
+        let chosen = plan.projection.children(all.len());
         let columns: Vec<Column> = chosen.into_iter().map(|(position, inner)| all[position].pruned(inner)).collect();
         columns.iter().try_for_each(|column| self.refuse_encrypted(column))?;
         let rows = request.rows.clone().unwrap_or_else(|| (0..u64::MAX).into());
-        Ok(split::splits(&self.file, columns, request.projection.apply(&self.schema), rows))
+        Ok(split::splits(&self.file, columns, plan, rows))
     }
 
     fn inspect(&self, detail: Detail) -> Result<Inspection> {

@@ -1,52 +1,56 @@
 //! Divides stripes into splits at row index entries.
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
-use arrow_schema::SchemaRef;
 use pilaster_scan::columnar::{self, ColumnCursor, ColumnSource};
-use pilaster_scan::{Error, Result, RowSelection, Split, Splits};
+use pilaster_scan::pushdown::ScanPlan;
+use pilaster_scan::{Error, Result, RowSelection, Splits};
 
 use super::OrcFile;
 use super::column::{ColumnReader, Rows, read_present};
 use super::runs::BitReader;
 use super::stripe::Stripe;
+use crate::proto::{StreamKind, StripeInformation, UnparsedMetadata};
 use crate::schema::Column;
 
 const SKIP_ROWS: usize = 8192;
 
-pub fn splits(file: &Arc<OrcFile>, columns: Vec<Column>, schema: SchemaRef, rows: RowSelection) -> Splits {
+/// What the stripes of a scan share.
+pub struct Scan {
+    pub file: Arc<OrcFile>,
+    pub plan: Arc<ScanPlan>,
+    pub columns: Vec<Column>,
+    pub stripe_statistics: Option<UnparsedMetadata>,
+}
+
+pub fn splits(file: &Arc<OrcFile>, columns: Vec<Column>, plan: Arc<ScanPlan>, rows: RowSelection) -> Splits {
     let row_bytes = decoded_row_bytes(file, &columns);
-    let most_split_rows = columnar::split_rows(row_bytes, file.tail.row_count());
-    let (file, columns): (_, Arc<[Column]>) = (file.clone(), columns.into());
+    let most_split_rows = columnar::split_rows(row_bytes, file.rows);
+    let scan = Scan { file: file.clone(), plan, columns, stripe_statistics: None };
+    let scan = Arc::new(Scan { stripe_statistics: scan.read_stripe_statistics(), ..scan });
     let mut first_row = 0;
-    Box::new((0..file.tail.footer.stripes.len()).flat_map(move |number| {
-        let place = &file.tail.footer.stripes[number];
-        let (start, stripe_rows) = (first_row, place.number_of_rows());
+    let stripes = (0..file.tail.footer.stripes.len()).filter_map(move |number| {
+        let (tail, start) = (&scan.file.tail, first_row);
+        let (place, stride) = (&tail.footer.stripes[number], u64::from(tail.footer.row_index_stride()));
+        let stripe_rows = place.number_of_rows();
         first_row += stripe_rows;
-        let (selected, schema) = (rows.relative_to(start..first_row), schema.clone());
-        let stride = u64::from(file.tail.footer.row_index_stride());
-        let stride =
-            Some(stride).filter(|&stride| stride > 0 && place.index_length() > 0 && file.tail.has_proven_index());
+        let stride = Some(stride).filter(|&stride| stride > 0 && place.index_length() > 0 && tail.has_proven_index());
         let split_rows = stride.map_or(stripe_rows, |stride| {
             let count = stripe_rows.div_ceil(most_split_rows).max(1);
             stripe_rows.div_ceil(count).div_ceil(stride).saturating_mul(stride)
         });
-        let source =
-            StripeSource { file: file.clone(), number, stride, columns: columns.clone(), stripe: Arc::default() };
-        let (span, split_rows) = (selected.span(), split_rows.max(1));
-        (span.start / split_rows..span.end.div_ceil(split_rows)).filter_map(move |index| -> Option<Result<Split>> {
-            let rows = selected.within(index * split_rows..(index + 1).saturating_mul(split_rows));
-            (!rows.is_empty())
-                .then(|| Ok(columnar::split(source.clone(), schema.clone(), &rows, columnar::batch_rows(row_bytes))))
-        })
-    }))
+        let source = StripeSource { scan: scan.clone(), number, stride, stripe: Arc::default() };
+        let selected = rows.relative_to(start..first_row);
+        (scan.plan.admits(&source, &selected))
+            .then(|| columnar::splits(source, &scan.plan, selected, split_rows.max(1), columnar::batch_rows(row_bytes)))
+    });
+    Box::new(stripes.flatten())
 }
 
 /// An estimate from the file's statistics. It only sizes splits and batches.
 fn decoded_row_bytes(file: &OrcFile, columns: &[Column]) -> usize {
-    let rows = file.tail.row_count().max(1) as f64;
+    let rows = file.rows.max(1) as f64;
     let column_bytes = |column: &Column| {
         let width = column.field.data_type().primitive_width().map_or(4, |width| width.min(8)) as f64;
         let Some(statistics) = file.tail.statistics(column.id) else { return width.max(16.0) };
@@ -58,27 +62,49 @@ fn decoded_row_bytes(file: &OrcFile, columns: &[Column]) -> usize {
 }
 
 #[derive(Clone)]
-struct StripeSource {
-    file: Arc<OrcFile>,
-    number: usize,
+pub struct StripeSource {
+    pub scan: Arc<Scan>,
+    pub number: usize,
     /// The rows in a row group, if there is an index to seek by.
-    stride: Option<u64>,
-    columns: Arc<[Column]>,
+    pub stride: Option<u64>,
     stripe: Arc<OnceLock<Result<Stripe>>>,
 }
 
+impl StripeSource {
+    pub fn stripe(&self) -> Result<&Stripe> {
+        self.stripe.get_or_init(|| Stripe::open(&self.scan.file, self.number)).as_ref().map_err(Error::clone)
+    }
+
+    pub fn information(&self) -> &StripeInformation {
+        &self.scan.file.tail.footer.stripes[self.number]
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.information().number_of_rows()
+    }
+
+    fn cursor(&self, column: usize, row_group: u64) -> Result<Cursor> {
+        let (stripe, own, group) = (self.stripe()?, &self.scan.columns[column], row_group as usize);
+        let has_row_nulls = own.id > 0 && stripe.column(0)?.stream(StreamKind::Present).is_some();
+        Ok(Cursor {
+            row_present: if has_row_nulls { stripe.streams(0, group)?.present()? } else { None },
+            reader: ColumnReader::open(stripe, own, group)?,
+            source: self.clone(),
+            column,
+            row: row_group * self.stride.unwrap_or(0),
+        })
+    }
+
+    /// A cursor at the last index entry up to `row`. An index that does not match the streams costs time, not rows.
+    fn seek(&self, column: usize, row: u64) -> Option<Cursor> {
+        self.cursor(column, row / self.stride?).ok()
+    }
+}
+
 impl ColumnSource for StripeSource {
-    fn open(&self, column: usize, rows: Range<u64>) -> Result<Box<dyn ColumnCursor>> {
-        let stripe =
-            self.stripe.get_or_init(|| Stripe::open(&self.file, self.number)).as_ref().map_err(Error::clone)?;
-        let column = &self.columns[column];
-        // An index that is missing or does not match the streams costs time, not rows.
-        let sought = self.stride.and_then(|stride| {
-            Some((Cursor::open(stripe, column, (rows.start / stride) as usize).ok()?, rows.start % stride))
-        });
-        let (mut cursor, before) =
-            sought.map_or_else(|| Cursor::open(stripe, column, 0).map(|cursor| (cursor, rows.start)), Ok)?;
-        cursor.skip(before as usize)?;
+    fn open(&self, column: usize, row: u64) -> Result<Box<dyn ColumnCursor>> {
+        let mut cursor = self.seek(column, row).map_or_else(|| self.cursor(column, 0), Ok)?;
+        cursor.step_to(row)?;
         Ok(Box::new(cursor))
     }
 
@@ -91,22 +117,35 @@ struct Cursor {
     /// Whole rows can be NULL.
     row_present: Option<BitReader>,
     reader: ColumnReader,
+    source: StripeSource,
+    column: usize,
+    row: u64,
 }
 
 impl Cursor {
-    fn open(stripe: &Stripe, column: &Column, row_group: usize) -> Result<Self> {
-        let has_row_nulls = column.id > 0 && stripe.column(0)?.stream(crate::proto::StreamKind::Present).is_some();
-        let row_present = if has_row_nulls { stripe.streams(0, row_group)?.present()? } else { None };
-        Ok(Self { row_present, reader: ColumnReader::open(stripe, column, row_group)? })
+    fn step_to(&mut self, row: u64) -> Result<()> {
+        while self.row < row {
+            self.read(SKIP_ROWS.min((row - self.row) as usize))?;
+        }
+        Ok(())
     }
 }
 
 impl ColumnCursor for Cursor {
     fn read(&mut self, count: usize) -> Result<ArrayRef> {
+        self.row += count as u64;
         self.reader.read(&read_present(&mut self.row_present, &Rows { count, nulls: None })?)
     }
 
     fn skip(&mut self, rows: usize) -> Result<()> {
-        (0..rows).step_by(SKIP_ROWS).try_for_each(|done| self.read(SKIP_ROWS.min(rows - done)).map(drop))
+        let target = self.row + rows as u64;
+        // Seeking may decompress the current chunk again, which a short way does not repay.
+        let is_far = |stride: u64| target - target % stride >= self.row + SKIP_ROWS as u64;
+        if let Some(sought) =
+            self.source.stride.is_some_and(is_far).then(|| self.source.seek(self.column, target)).flatten()
+        {
+            *self = sought;
+        }
+        self.step_to(target)
     }
 }

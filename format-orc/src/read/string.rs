@@ -12,21 +12,20 @@ use pilaster_scan::{Error, Result};
 
 use super::column::{Rows, ValueReader};
 use super::runs::IntegerReader;
-use super::stripe::ColumnStreams;
+use super::stripe::{ColumnStreams, Stripe};
 use crate::proto::{EncodingKind, StreamKind};
 use crate::schema::Column;
 
 pub fn open(streams: &mut ColumnStreams, column: &Column) -> Result<ValueReader> {
     let is_text = *column.field.data_type() == DataType::Utf8;
-    if matches!(streams.column.encoding.kind(), EncodingKind::Direct | EncodingKind::DirectV2) {
+    let Some(dictionary) = dictionary(streams.stripe, column)? else {
         let (mut data, mut lengths) = (streams.raw(StreamKind::Data)?, streams.integers(StreamKind::Length, false)?);
         return Ok(Box::new(move |rows| {
             let offsets = read_offsets(&mut lengths, &rows)?;
             let bytes = data.read(offsets[rows.count] as usize)?;
             byte_array(offsets, Buffer::from_vec(bytes), rows.nulls, is_text)
         }));
-    }
-    let dictionary = streams.column.dictionary.get_or_init(|| read_dictionary(streams, column, is_text)).clone()?;
+    };
     let mut keys = streams.integers(StreamKind::Data, false)?;
     Ok(Box::new(move |rows| {
         let keys = keys.read(rows.values())?;
@@ -34,12 +33,18 @@ pub fn open(streams: &mut ColumnStreams, column: &Column) -> Result<ValueReader>
     }))
 }
 
-fn read_dictionary(streams: &ColumnStreams, column: &Column, is_text: bool) -> Result<ArrayRef> {
-    let entries = Rows { count: streams.column.encoding.dictionary_size() as usize, nulls: None };
-    let offsets =
-        read_offsets(&mut streams.stripe.streams(column.id, 0)?.integers(StreamKind::Length, false)?, &entries)?;
-    let data = streams.stripe.read_whole(streams.column, StreamKind::DictionaryData)?;
-    byte_array(offsets, data.into(), None, is_text)
+/// A column's dictionary in a stripe, if it has one. It is read once.
+pub fn dictionary(stripe: &Stripe, column: &Column) -> Result<Option<ArrayRef>> {
+    let (stored, data_type) = (stripe.column(column.id)?, column.field.data_type());
+    let read = || {
+        let entries = Rows { count: stored.encoding.dictionary_size() as usize, nulls: None };
+        let offsets = read_offsets(&mut stripe.streams(column.id, 0)?.integers(StreamKind::Length, false)?, &entries)?;
+        let data = stripe.read_whole(stored, StreamKind::DictionaryData)?;
+        byte_array(offsets, data.into(), None, *data_type == DataType::Utf8)
+    };
+    let has_one = matches!(data_type, DataType::Utf8 | DataType::Binary)
+        && matches!(stored.encoding.kind(), EncodingKind::Dictionary | EncodingKind::DictionaryV2);
+    has_one.then(|| stored.dictionary.get_or_init(read).clone()).transpose()
 }
 
 fn byte_array(offsets: Vec<i32>, data: Buffer, nulls: Option<NullBuffer>, is_text: bool) -> Result<ArrayRef> {

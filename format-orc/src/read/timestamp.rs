@@ -18,7 +18,7 @@ const DROPPED_ZEROS: [i64; 8] = [1, 100, 1000, 10_000, 100_000, 1_000_000, 10_00
 /// Beyond this, even milliseconds overflow, so no writer's values lie there.
 const MOST_SECONDS: u64 = 1 << 54;
 
-fn writer_zone(stripe: &Stripe, column: &Column) -> Result<Zone> {
+pub fn writer_zone(stripe: &Stripe, column: &Column) -> Result<Zone> {
     let named = stripe.writer_zone.as_ref().or(stripe.file.zone_hint.as_ref());
     let zone = Zone::named(named.filter(|_| column.kind == TypeKind::Timestamp).map_or("UTC", String::as_str))?;
     Ok(if stripe.file.tail.footer.writer() == CPP { zone } else { zone.as_in_java() })

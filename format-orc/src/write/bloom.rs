@@ -5,6 +5,7 @@ use std::f64::consts::LN_2;
 use pilaster_scan::{Error, Result};
 
 use super::Settings;
+use crate::bloom;
 use crate::proto::{BloomFilter, BloomFilterIndex, StreamKind};
 use crate::schema::Column;
 
@@ -52,17 +53,12 @@ impl BloomFilters {
         hashes.sort_unstable();
         hashes.dedup();
         let bits_each = -self.false_positives.ln() / (LN_2 * LN_2);
-        let probes = (bits_each * LN_2).round().max(1.0) as i32;
+        let probes = (bits_each * LN_2).round().max(1.0) as u32;
         let mut words = vec![0_u64; ((hashes.len() as f64 * bits_each) as usize / 64 + 1).min(1 << 24)];
-        let bits = 64 * words.len() as u32;
         for hash in hashes {
-            for probe in 1..=probes {
-                let combined = (hash as i32).wrapping_add(probe.wrapping_mul((hash >> 32) as i32));
-                let bit = (if combined < 0 { !combined } else { combined }) as u32 % bits;
-                words[bit as usize / 64] |= 1 << (bit % 64);
-            }
+            bloom::places(hash, probes, words.len()).for_each(|(word, bit)| words[word] |= bit);
         }
-        let mut filter = BloomFilter { num_hash_functions: Some(probes as u32), ..Default::default() };
+        let mut filter = BloomFilter { num_hash_functions: Some(probes), ..Default::default() };
         match self.original_kind {
             true => filter.bitset = words,
             false => filter.utf8bitset = Some(words.iter().flat_map(|word| word.to_le_bytes()).collect()),

@@ -21,6 +21,7 @@ use pilaster_scan::types::{hive_field, map_columns, map_leaves};
 use pilaster_scan::{Compat, Compression, Error, PartLimits, Result, WriteOptions};
 
 pub use self::file::StripeAppender;
+pub(crate) use self::statistics::decimal_text;
 pub use self::stripe::{EncodedStripe, StripeEncoder};
 use crate::compression::{DEFAULT_BLOCK_BYTES, Framing};
 use crate::schema::Column;

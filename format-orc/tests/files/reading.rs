@@ -44,7 +44,7 @@ fn the_tail_takes_one_read_and_a_scan_touches_only_its_columns() {
 
     let projection = Projection::of_names(&reader.schema(), &["l.p", "s.y"]).unwrap();
     let schema = projection.apply(&reader.schema());
-    let found = batches(&reader, &ScanRequest { projection, rows: None }).unwrap();
+    let found = batches(&reader, &ScanRequest { projection, rows: None, ..ScanRequest::default() }).unwrap();
     assert_eq!(joined(&found, &schema), joined(&[batch], &schema));
 
     let (reads, stripe) = (reads(), reader.inspect(Detail::Pieces).unwrap().parts.remove(0));

@@ -101,6 +101,20 @@ impl ChunkMeta {
         self.dictionary_offset.filter(is_first).unwrap_or(self.data_offset)
     }
 
+    pub fn data_page_counts(&self) -> impl Iterator<Item = &PageCount> {
+        self.page_counts.iter().filter(|pages| pages.page_type != PageType::DICTIONARY_PAGE)
+    }
+
+    /// True if no page is known to have left the dictionary behind, and the footer would show it.
+    pub fn only_uses_dictionary(&self) -> bool {
+        if !self.page_counts.is_empty() {
+            return self.data_page_counts().all(|pages| pages.encoding.uses_dictionary());
+        }
+        // In a later list, PLAIN may be the encoding of the dictionary itself or of other pages.
+        let allowed = [Encoding::PLAIN_DICTIONARY, Encoding::RLE, Encoding::BIT_PACKED];
+        self.encodings.contains(&allowed[0]) && self.encodings.iter().all(|encoding| allowed.contains(encoding))
+    }
+
     pub fn read(reader: &mut Reader) -> Parsed<Self> {
         let (mut chunk, mut described, mut places) = (Self::default(), None, [None; 4]);
         reader.fields(|reader, field| {

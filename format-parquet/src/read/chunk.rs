@@ -11,7 +11,8 @@ use pilaster_scan::{Error, Result};
 use super::pages::Page;
 use super::values::Dictionary;
 use super::{File, PageReader};
-use crate::metadata::{ChunkMeta, Encoding, PageKind, PageLocation, PageType, read_offset_index};
+use crate::metadata::{ChunkMeta, Encoding, PageKind, PageLocation, read_offset_index};
+use crate::order::Trust;
 use crate::schema::Leaf;
 
 /// More than the header of a dictionary page.
@@ -59,6 +60,10 @@ impl Chunk {
         &self.file.schema.leaves[self.leaf]
     }
 
+    pub fn trust(&self) -> Trust {
+        self.file.trust(self.leaf)
+    }
+
     /// Roughly the memory that all its values take in batches.
     pub fn decoded_bytes(&self) -> u64 {
         let at_least = |width: usize| self.meta.values.saturating_mul(width as u64);
@@ -71,7 +76,7 @@ impl Chunk {
 
     /// False if the footer shows that most pages have left the dictionary behind.
     pub fn mostly_uses_dictionary(&self) -> bool {
-        let data = self.meta.page_counts.iter().filter(|pages| pages.page_type != PageType::DICTIONARY_PAGE);
+        let data = self.meta.data_page_counts();
         data.map(|pages| i64::from(pages.count) * if pages.encoding.uses_dictionary() { 1 } else { -1 }).sum::<i64>()
             >= 0
     }
@@ -82,6 +87,13 @@ impl Chunk {
             self.file.origin.chains_delta_pages() && self.meta.encodings.contains(&Encoding::DELTA_BYTE_ARRAY);
         let find = || self.indexed_pages().or_else(|| self.walked_pages());
         self.page_table.get_or_init(|| if chained { None } else { find() }).as_deref()
+    }
+
+    /// The rows and the stored size of each page in the page table.
+    pub fn page_rows(self: &Arc<Self>) -> Option<Vec<(Range<u64>, u64)>> {
+        let pages = self.page_table()?;
+        let ends = pages.iter().skip(1).map(|page| page.first_row).chain([self.rows]);
+        Some(pages.iter().zip(ends).map(|(page, end)| (page.first_row..end, page.bytes)).collect())
     }
 
     /// The page table, if something has needed it already.

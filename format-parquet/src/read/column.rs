@@ -85,12 +85,12 @@ pub struct Group {
 }
 
 impl ColumnReader {
-    pub fn new(node: &Node, keeps_dictionaries: bool, chunk: &impl Fn(usize) -> Arc<Chunk>) -> Result<Self> {
+    pub fn new(node: &Node, keeps_dictionaries: bool, chunk: &impl Fn(usize) -> Result<Arc<Chunk>>) -> Result<Self> {
         // Extension types are not defined over dictionaries.
         let keeps_dictionaries = keeps_dictionaries && node.field.extension_type_name().is_none();
         let children = match &node.shape {
             Shape::Leaf(leaf) => {
-                return Ok(Self::Leaf(LeafReader::new(node, chunk(*leaf), keeps_dictionaries)?.into()));
+                return Ok(Self::Leaf(LeafReader::new(node, chunk(*leaf)?, keeps_dictionaries)?.into()));
             }
             Shape::Struct(members) => members,
             Shape::List(item) => std::slice::from_ref(item.as_ref()),

@@ -206,17 +206,27 @@ impl LeafReader {
         self.page.repetitions = hybrid::Decoder::new(repetitions, bits::width_of(self.depth.repetition.into()))?;
         self.page.definitions = hybrid::Decoder::new(definitions, bits::width_of(self.depth.definition.into()))?;
         (self.page.offset, self.page.left, self.page.taken) = (page.offset, count, self.page.upcoming.len());
-        let load = || read_dictionary(&chunk, self.values.as_ref());
         let values = match page.header.encoding {
             _ if data.is_empty() => PageValues::Encoded { encoding: Encoding::PLAIN, data, most: 0 },
             encoding if encoding.uses_dictionary() => PageValues::Keys {
                 keys: hybrid::Decoder::new(data.slice(1), data[0].into())?,
-                dictionary: chunk.dictionary.get_or_init(load).as_ref().map_err(Error::clone)?,
+                dictionary: dictionary(&chunk, self.values.as_ref())?,
             },
             encoding => PageValues::Encoded { encoding, data, most: count },
         };
         self.values.open(values)
     }
+}
+
+fn dictionary<'a>(chunk: &'a Arc<Chunk>, values: &dyn Values) -> Result<&'a Dictionary> {
+    chunk.dictionary.get_or_init(|| read_dictionary(chunk, values)).as_ref().map_err(Error::clone)
+}
+
+/// The values in a chunk's dictionary.
+pub fn dictionary_entries(chunk: &Arc<Chunk>) -> Result<ArrayRef> {
+    let mut values = values::decoder(chunk.leaf(), true);
+    let dictionary = dictionary(chunk, values.as_ref())?;
+    Adjuster::new(chunk.leaf(), &chunk.file.clock)?.finish(values.entries(dictionary)?)
 }
 
 fn read_dictionary(chunk: &Arc<Chunk>, values: &dyn Values) -> Result<Dictionary> {

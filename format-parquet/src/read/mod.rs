@@ -2,6 +2,7 @@
 
 mod chunk;
 mod column;
+mod facts;
 mod leaf;
 mod pages;
 mod plan;
@@ -109,7 +110,7 @@ impl TableReader for ParquetReader {
     }
 
     fn splits(&self, request: &ScanRequest) -> Result<Splits> {
-        Ok(plan::splits(&self.file, request))
+        plan::splits(&self.file, request)
     }
 
     fn inspect(&self, detail: Detail) -> Result<Inspection> {

@@ -3,12 +3,11 @@
 //! A large row group is cut into ranges of rows. Its splits share each dictionary, and each page that a cut falls
 //! in, so nothing is decompressed twice.
 
-use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use arrow_schema::SchemaRef;
 use pilaster_scan::columnar::{self, ColumnCursor, ColumnSource};
-use pilaster_scan::{Result, RowSelection, ScanRequest, Split, Splits};
+use pilaster_scan::pushdown::ScanPlan;
+use pilaster_scan::{Error, Result, RowSelection, ScanRequest, Splits};
 
 use super::column::ColumnReader;
 use super::{Chunk, File};
@@ -16,48 +15,39 @@ use crate::schema::Node;
 
 const BATCHES_PER_SPLIT: u64 = 2;
 
-struct Scan {
+pub struct Scan {
     file: Arc<File>,
-    schema: SchemaRef,
-    columns: Vec<Node>,
-    /// The projected leaves, in rising order.
-    leaves: Vec<usize>,
+    plan: Arc<ScanPlan>,
+    pub columns: Vec<Node>,
+    /// The leaves to read, in rising order.
+    pub leaves: Vec<usize>,
     rows: u64,
 }
 
-pub fn splits(file: &Arc<File>, request: &ScanRequest) -> Splits {
-    let (columns, mut leaves) = (file.schema.project(&request.projection), Vec::new());
+pub fn splits(file: &Arc<File>, request: &ScanRequest) -> Result<Splits> {
+    let rows = file.row_count();
+    let plan = ScanPlan::new(request, &file.schema.arrow, Some(rows))?;
+    let (columns, mut leaves) = (file.schema.project(&plan.projection), Vec::new());
     columns.iter().for_each(|column| column.for_each_leaf(&mut |leaf, _| leaves.push(leaf)));
     leaves.sort_unstable();
-    let scan = Arc::new(Scan {
-        file: file.clone(),
-        schema: request.projection.apply(&file.schema.arrow),
-        columns,
-        leaves,
-        rows: file.row_count(),
-    });
-    let wanted = request.rows.clone().unwrap_or_else(|| (0..file.row_count()).into());
-    let mut end = 0;
-    Box::new((0..file.footer.row_groups.len()).flat_map(move |index| -> Splits {
+    let scan = Arc::new(Scan { file: file.clone(), plan, columns, leaves, rows });
+    let (wanted, mut end) = (request.rows.clone().unwrap_or_else(|| (0..rows).into()), 0);
+    let row_groups = (0..file.footer.row_groups.len()).filter_map(move |index| {
         let start = end;
         end += scan.file.footer.row_groups[index].rows;
-        match wanted.relative_to(start..end) {
-            rows if rows.is_empty() => Box::new(std::iter::empty()),
-            rows => row_group_splits(&scan, index, rows)
-                .unwrap_or_else(|error| Box::new(std::iter::once(Err(error.at(place(index)))))),
-        }
-    }))
+        let rows = Some(wanted.relative_to(start..end)).filter(|rows| !rows.is_empty())?;
+        let source = RowGroupSource { scan: scan.clone(), index, chunks: vec![OnceLock::new(); scan.leaves.len()] };
+        let (place, admitted) = (source.place(), scan.plan.admits(&source, &rows));
+        let failed = |error: Error| Box::new(std::iter::once(Err(error.at(place)))) as Splits;
+        admitted.then(|| row_group_splits(source, rows).unwrap_or_else(failed))
+    });
+    Ok(Box::new(row_groups.flatten()))
 }
 
-fn place(row_group: usize) -> String {
-    format!("row group {row_group}")
-}
-
-fn row_group_splits(scan: &Arc<Scan>, index: usize, wanted: RowSelection) -> Result<Splits> {
-    let in_leaf = |leaf| move |error: pilaster_scan::Error| error.in_column(&scan.file.schema.path(leaf).join("."));
-    let open = |&leaf: &usize| Chunk::open(&scan.file, index, leaf).map(Arc::new).map_err(in_leaf(leaf));
-    let chunks: Arc<[Arc<Chunk>]> = scan.leaves.iter().map(open).collect::<Result<_>>()?;
-    let rows = scan.file.footer.row_groups[index].rows;
+fn row_group_splits(source: RowGroupSource, wanted: RowSelection) -> Result<Splits> {
+    let scan = source.scan.clone();
+    let chunks: Vec<&Arc<Chunk>> = scan.leaves.iter().map(|&leaf| source.chunk(leaf)).collect::<Result<_>>()?;
+    let rows = scan.file.footer.row_groups[source.index].rows;
     let decoded_bytes = chunks.iter().fold(0, |bytes: u64, chunk| bytes.saturating_add(chunk.decoded_bytes()));
     let row_bytes = (decoded_bytes / rows) as usize;
     let (batch_rows, least_rows) = match chunks.is_empty() {
@@ -66,17 +56,11 @@ fn row_group_splits(scan: &Arc<Scan>, index: usize, wanted: RowSelection) -> Res
     };
     let least_rows = least_rows.min((batch_rows as u64).saturating_mul(BATCHES_PER_SPLIT));
     let split_rows = divide(&chunks, &wanted, least_rows).unwrap_or(rows);
-
-    let (source, span) = (RowGroupSource { scan: scan.clone(), index, chunks }, wanted.span());
-    let windows =
-        (span.start / split_rows..span.end.div_ceil(split_rows)).map(move |n| n * split_rows..(n + 1) * split_rows);
-    let selections = windows.map(move |window| wanted.within(window)).filter(|rows| !rows.is_empty());
-    let split = move |rows| -> Split { columnar::split(source.clone(), source.scan.schema.clone(), &rows, batch_rows) };
-    Ok(Box::new(selections.map(split).map(Ok)))
+    Ok(columnar::splits(source, &scan.plan, wanted, split_rows, batch_rows))
 }
 
 /// The rows in each split, or `None` if the row group is small or some chunk can only be read from its start.
-fn divide(chunks: &[Arc<Chunk>], wanted: &RowSelection, least_rows: u64) -> Option<u64> {
+fn divide(chunks: &[&Arc<Chunk>], wanted: &RowSelection, least_rows: u64) -> Option<u64> {
     if wanted.row_count() <= least_rows {
         return None;
     }
@@ -92,23 +76,29 @@ fn divide(chunks: &[Arc<Chunk>], wanted: &RowSelection, least_rows: u64) -> Opti
     Some(split_rows)
 }
 
-#[derive(Clone)]
-struct RowGroupSource {
-    scan: Arc<Scan>,
+pub struct RowGroupSource {
+    pub scan: Arc<Scan>,
     index: usize,
-    /// One for each of the scan's leaves.
-    chunks: Arc<[Arc<Chunk>]>,
+    /// One for each of the scan's leaves. Those of a row group that statistics rule out are never parsed.
+    chunks: Vec<OnceLock<Result<Arc<Chunk>>>>,
+}
+
+impl RowGroupSource {
+    pub fn chunk(&self, leaf: usize) -> Result<&Arc<Chunk>> {
+        let (file, slot) = (&self.scan.file, &self.chunks[self.scan.leaves.partition_point(|&held| held < leaf)]);
+        let chunk = slot.get_or_init(|| Chunk::open(file, self.index, leaf).map(Arc::new));
+        chunk.as_ref().map_err(|error| error.clone().in_column(&file.schema.path(leaf).join(".")))
+    }
 }
 
 impl ColumnSource for RowGroupSource {
-    fn open(&self, column: usize, rows: Range<u64>) -> Result<Box<dyn ColumnCursor>> {
-        let chunk = |leaf| self.chunks[self.scan.leaves.partition_point(|&held| held < leaf)].clone();
-        let mut reader = ColumnReader::new(&self.scan.columns[column], true, &chunk)?;
-        reader.skip(rows.start as usize)?;
+    fn open(&self, column: usize, row: u64) -> Result<Box<dyn ColumnCursor>> {
+        let mut reader = ColumnReader::new(&self.scan.columns[column], true, &|leaf| self.chunk(leaf).cloned())?;
+        reader.skip(row as usize)?;
         Ok(Box::new(reader))
     }
 
     fn place(&self) -> String {
-        place(self.index)
+        format!("row group {}", self.index)
     }
 }

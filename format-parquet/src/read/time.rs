@@ -90,6 +90,15 @@ impl Adjuster {
         })
     }
 
+    /// The Unix time from which timestamps stay as they are stored.
+    pub fn changes_nothing_from(&self) -> i64 {
+        match self {
+            Self::Nothing | Self::HybridDates | Self::Int96 { rebase: None, zone: None, .. } => i64::MIN,
+            Self::Int96 { zone: Some(_), .. } => i64::MAX,
+            _ => AGREED_FROM_SECOND + SECONDS_PER_DAY,
+        }
+    }
+
     pub fn finish(&mut self, array: ArrayRef) -> Result<ArrayRef> {
         match self {
             Self::Nothing => Ok(array),

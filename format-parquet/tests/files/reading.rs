@@ -150,12 +150,14 @@ fn only_the_projected_leaves_are_read() {
     let file = their_file(&batch, WriterProperties::new());
     let projection = Projection::of_names(&schema, &["m.q", "s.b"]).unwrap();
     let expected = joined(&[batch], &projection.apply(&schema));
-    let (_, got, bytes) = measured_scan(&file, &ScanRequest { projection, rows: None });
+    let (_, got, bytes) = measured_scan(&file, &ScanRequest { projection, rows: None, ..ScanRequest::default() });
     assert_eq!(got, expected);
     let chunks = their_reader(&file).metadata().row_group(0).columns().to_vec();
     assert!(bytes < [1, 2, 4].map(|leaf| chunks[leaf].compressed_size() as u64 + 1024).iter().sum());
-    let (_, none, bytes) =
-        measured_scan(&file, &ScanRequest { projection: Projection::Fields(Vec::new()), rows: None });
+    let (_, none, bytes) = measured_scan(
+        &file,
+        &ScanRequest { projection: Projection::Fields(Vec::new()), rows: None, ..ScanRequest::default() },
+    );
     assert_eq!((none.num_rows(), bytes), (500, 0));
 }
 

@@ -1,29 +1,35 @@
 //! Turns a chunk into batches.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{DataType, Field, FieldRef, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef};
 use pilaster_scan::layout::batch_of;
+use pilaster_scan::pushdown::{Columns, Picks, ScanPlan, Sifter, Summary};
 use pilaster_scan::{Error, Projection, Result};
 
 use super::chunk::Chunk;
 use super::column::{self, Column, Nesting, Rules, Scratch};
 use super::losses::{BadCell, Losses};
 use super::plan::Plan;
-use super::rows::MOST_CELLS;
+use super::rows::{MOST_CELLS, Row, Rows};
 use crate::dialect::{Dialect, Family};
 
 const INFERRED_TOO_EARLY: &str =
     "the types were inferred from the first rows, so give --schema, or --infer-all to look at all of a file";
 
+/// With a filter, rows are found this much text at a time, and parsed in runs of rows that stay in cache.
+const SIFTED_BYTES: usize = 512 << 10;
+const PARSED_CELLS: usize = 4096;
+
 /// What all splits of a scan share.
 pub struct Decoder {
     plan: Arc<Plan>,
     within_cell: Dialect,
-    projection: Projection,
-    schema: SchemaRef,
+    scan: Arc<ScanPlan>,
+    all_columns: Vec<usize>,
 }
 
 /// A column, and the field of each row that it reads.
@@ -31,10 +37,10 @@ type Reading<'a> = (usize, Box<dyn Column + 'a>);
 
 impl Decoder {
     /// Refuses types that text cannot be read as.
-    pub fn new(plan: Arc<Plan>, projection: &Projection) -> Result<Self> {
-        let (within_cell, schema) = (plan.dialect.within_cell(), projection.apply(&plan.schema));
-        let decoder = Self { plan, within_cell, projection: projection.clone(), schema };
-        decoder.columns(0)?;
+    pub fn new(plan: Arc<Plan>, scan: Arc<ScanPlan>) -> Result<Self> {
+        let (within_cell, all_columns) = (plan.dialect.within_cell(), (0..scan.schema.fields().len()).collect());
+        let decoder = Self { plan, within_cell, scan, all_columns };
+        decoder.columns(&decoder.all_columns, 0)?;
         Ok(decoder)
     }
 
@@ -42,14 +48,14 @@ impl Decoder {
         self.plan.dialect.family == Family::Json
     }
 
-    /// A line of JSON is one cell, whose type is the struct of all columns.
-    fn columns(&self, capacity: usize) -> Result<Vec<Reading<'_>>> {
+    /// A line of JSON is one cell, whose type is the struct of all columns. So `wanted` must then be all.
+    fn columns(&self, wanted: &[usize], capacity: usize) -> Result<Vec<Reading<'_>>> {
         let Plan { dialect, schema, sources, spellings, .. } = &*self.plan;
         let null = dialect.null.as_deref().unwrap_or_default();
         let rules = |nesting, spelling| Rules { dialect: &self.within_cell, nesting, spelling, null, capacity };
         if self.is_json() {
             let row = Field::new_struct("", schema.fields().clone(), true);
-            return Ok(vec![(0, column::column(&row, &self.projection, rules(Nesting::Cell, spellings[0]))?)]);
+            return Ok(vec![(0, column::column(&row, &self.scan.projection, rules(Nesting::Cell, spellings[0]))?)]);
         }
         let reading = |(position, inner): (usize, &Projection)| {
             let field = schema.field(position);
@@ -57,20 +63,52 @@ impl Decoder {
             let rules = rules(if by_level { Nesting::Level(1) } else { Nesting::Cell }, spellings[position]);
             Ok((sources[position], column::column(field, inner, rules).map_err(|error| error.in_column(field.name()))?))
         };
-        self.projection.children(schema.fields().len()).into_iter().map(reading).collect()
+        let chosen = self.scan.projection.children(schema.fields().len());
+        wanted.iter().map(|&column| reading(chosen[column])).collect()
     }
 
-    /// Decodes rows from `start`, which it moves past them. That is nearly always the rest of the chunk.
-    pub fn batch(&self, chunk: &mut Chunk, start: &mut usize) -> Result<(RecordBatch, Losses)> {
+    /// Appends batches of the rows from `start`, which it moves past them.
+    pub fn decode(&self, chunk: &mut Chunk, start: &mut usize, out: &mut VecDeque<RecordBatch>) -> Result<Losses> {
         let (mut rows, mut losses) = (self.plan.rows(*start), Losses::default());
+        if self.scan.has_filter() {
+            rows = rows.in_blocks_of(SIFTED_BYTES);
+            if self.advance(&mut rows, chunk, &mut losses)? {
+                self.sift(&mut Block { decoder: self, rows: &rows, chunk, losses: &mut losses }, out)?;
+            }
+        } else {
+            out.push_back(self.batch(&mut rows, chunk, &mut losses)?);
+        }
+        *start = rows.next;
+        Ok(losses)
+    }
+
+    fn advance(&self, rows: &mut Rows, chunk: &mut Chunk, losses: &mut Losses) -> Result<bool> {
+        if !rows.advance(chunk)? {
+            return Ok(false);
+        }
+        rows.apply(self.plan.shape, chunk, losses).map(|()| true).map_err(|error| self.with_new_column(error, chunk))
+    }
+
+    fn sift(&self, block: &mut Block, out: &mut VecDeque<RecordBatch>) -> Result<()> {
+        let Some(&first) = block.rows.rows.first() else { return Ok(()) };
+        let chosen = self.scan.projection.children(self.plan.schema.fields().len());
+        let cell_bytes =
+            |column: usize| block.rows.field(first, *self.plan.sources.get(chosen[column].0).unwrap_or(&0)).len();
+        let sifter = Sifter::new(&self.scan, |column| 4 + cell_bytes(column) as u64, |_| Summary::default());
+        let mut sifter = if self.is_json() { sifter.eager() } else { sifter };
+        sifter.sift(0..block.rows.rows.len() as u64, block, out)
+    }
+
+    /// All columns of the next rows. That is nearly always the rest of the chunk.
+    fn batch(&self, rows: &mut Rows, chunk: &mut Chunk, losses: &mut Losses) -> Result<RecordBatch> {
         let (mut cells, mut scratch, mut count, mut columns) = (Vec::new(), Scratch::default(), 0, None);
-        let most_rows = MOST_CELLS / self.schema.fields().len().max(1);
-        while count <= most_rows && rows.advance(chunk)? {
-            rows.apply(self.plan.shape, chunk, &mut losses).map_err(|error| self.with_new_column(error, chunk))?;
-            let expected = rows.rows.len() as u64 * (chunk.rows.end - *start) as u64 / (rows.next - *start) as u64;
+        let (all, start) = (&self.all_columns, rows.next);
+        let most_rows = MOST_CELLS / all.len().max(1);
+        while count <= most_rows && self.advance(rows, chunk, losses)? {
+            let expected = rows.rows.len() as u64 * (chunk.rows.end - start) as u64 / (rows.next - start) as u64;
             let columns = match &mut columns {
                 Some(columns) => columns,
-                None => columns.insert(self.columns(most_rows.min((expected + expected / 16) as usize))?),
+                None => columns.insert(self.columns(all, most_rows.min((expected + expected / 16) as usize))?),
             };
             for (source, column) in columns {
                 rows.column(*source, &mut chunk.text, &mut cells);
@@ -78,23 +116,22 @@ impl Decoder {
             }
             count += rows.rows.len();
         }
-        let arrays = self.finish(columns.map_or_else(|| self.columns(0), Ok)?, &mut losses)?;
+        let arrays = self.finish(all, columns.map_or_else(|| self.columns(all, 0), Ok)?, losses)?;
         if let Some(cell) = losses.first.take() {
-            self.judge(cell, chunk, *start)?;
+            self.judge(cell, chunk, |row, chunk| self.row_start(row, chunk, start))?;
         }
-        *start = rows.next;
-        Ok((batch_of(&self.schema, arrays, count)?, losses))
+        batch_of(&self.scan.schema, arrays, count)
     }
 
-    fn finish(&self, columns: Vec<Reading>, losses: &mut Losses) -> Result<Vec<ArrayRef>> {
+    fn finish(&self, wanted: &[usize], columns: Vec<Reading>, losses: &mut Losses) -> Result<Vec<ArrayRef>> {
         let mut arrays = Vec::with_capacity(columns.len());
-        for (position, (_, column)) in columns.into_iter().enumerate() {
+        for (index, (_, column)) in columns.into_iter().enumerate() {
             let (array, lost) = column.finish()?;
             if self.is_json() {
                 losses.absorb(lost, |cell| cell);
                 return Ok(array.as_struct().columns().to_vec());
             }
-            let name = self.schema.field(position).name();
+            let name = self.scan.schema.field(wanted[index]).name();
             losses.absorb(lost, |cell| BadCell { error: cell.error.in_column(name), ..cell });
             arrays.push(array);
         }
@@ -102,7 +139,12 @@ impl Decoder {
     }
 
     /// Stops at a bad cell unless it is forgiven. One that a wider inferred type would hold never is.
-    fn judge(&self, BadCell { row, error, help }: BadCell, chunk: &mut Chunk, start: usize) -> Result<()> {
+    fn judge(
+        &self,
+        BadCell { row, error, help }: BadCell,
+        chunk: &mut Chunk,
+        row_start: impl Fn(usize, &mut Chunk) -> usize,
+    ) -> Result<()> {
         let mut wider = Plan::clone(&self.plan);
         wider.observe(chunk);
         wider.settle_types();
@@ -110,7 +152,7 @@ impl Decoder {
             Ok(held) => {
                 held != field.as_ref()
                     && *held.data_type() != DataType::Utf8
-                    && self.schema.index_of(held.name()).is_ok()
+                    && self.scan.schema.index_of(held.name()).is_ok()
             }
             Err(_) => true,
         };
@@ -123,7 +165,7 @@ impl Decoder {
             None if self.plan.forgives => return Ok(()),
             None => error.with_help(if help.is_empty() { "give --schema" } else { &help }),
         };
-        let position = self.row_start(row, chunk, start);
+        let position = row_start(row, chunk);
         Err(chunk.locate(error, position))
     }
 
@@ -144,5 +186,37 @@ impl Decoder {
             row -= rows.rows.len();
         }
         rows.rows.get(row).map_or(start, |row| row.line_start as usize)
+    }
+}
+
+/// The cells of a block, which are parsed only for the rows and columns that a filter asks for.
+struct Block<'a> {
+    decoder: &'a Decoder,
+    rows: &'a Rows<'a>,
+    chunk: &'a mut Chunk,
+    losses: &'a mut Losses,
+}
+
+impl Columns for Block<'_> {
+    fn read(&mut self, wanted: &[usize], picks: &Picks) -> Result<Vec<ArrayRef>> {
+        let spanned = &self.rows.rows[picks.rows.start as usize..picks.rows.end as usize];
+        let picked = picks
+            .offsets
+            .as_ref()
+            .map(|offsets| offsets.iter().map(|&row| spanned[row as usize]).collect::<Vec<Row>>());
+        let (picked, text) = (picked.as_deref().unwrap_or(spanned), &mut self.chunk.text);
+        let (mut columns, mut cells, mut scratch) =
+            (self.decoder.columns(wanted, picked.len())?, Vec::new(), Scratch::default());
+        for rows in picked.chunks((PARSED_CELLS / wanted.len()).clamp(64, 1024)) {
+            for (source, column) in &mut columns {
+                self.rows.column_of(rows, *source, text, &mut cells);
+                column.push(text, &mut cells, &mut scratch);
+            }
+        }
+        let arrays = self.decoder.finish(wanted, columns, self.losses)?;
+        if let Some(cell) = self.losses.first.take() {
+            self.decoder.judge(cell, self.chunk, |row, _| picked[row.min(picked.len() - 1)].line_start as usize)?;
+        }
+        Ok(arrays)
     }
 }

@@ -20,12 +20,14 @@ mod rows;
 #[cfg(test)]
 mod tests;
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Schema, SchemaRef};
 use pilaster_scan::hive_type::type_text;
 use pilaster_scan::inspection::{Column, Detail, Inspection};
+use pilaster_scan::pushdown::ScanPlan;
 use pilaster_scan::{Compression, Error, Result, ScanRequest, Split, Splits, TableReader};
 
 use self::chunk::Chunk;
@@ -121,12 +123,19 @@ impl TableReader for TextReader {
     }
 
     fn splits(&self, request: &ScanRequest) -> Result<Splits> {
-        let decoder = Arc::new(Decoder::new(self.plan.clone(), &request.projection)?);
+        let decoder = Arc::new(Decoder::new(self.plan.clone(), ScanPlan::new(request, &self.plan.schema, None)?)?);
         let (input, losses) = (self.input.clone(), Arc::<Mutex<Losses>>::default());
         *lock(&self.losses) = losses.clone();
         Ok(Box::new(self.plan.chunks(&self.input)?.map(move |pending| {
             let (decoder, input, losses) = (decoder.clone(), input.clone(), losses.clone());
-            Ok(Box::new(ChunkBatches { pending: Some(pending), unread: None, decoder, input, losses }) as Split)
+            Ok(Box::new(ChunkBatches {
+                pending: Some(pending),
+                unread: None,
+                ready: VecDeque::new(),
+                decoder,
+                input,
+                losses,
+            }) as Split)
         })))
     }
 
@@ -189,6 +198,7 @@ struct ChunkBatches {
     pending: Option<PendingChunk>,
     /// Where the next batch starts, and in what.
     unread: Option<(usize, Chunk)>,
+    ready: VecDeque<RecordBatch>,
     decoder: Arc<Decoder>,
     input: Arc<Input>,
     losses: Arc<Mutex<Losses>>,
@@ -200,15 +210,18 @@ impl ChunkBatches {
             let chunk = pending()?;
             self.unread = Some((chunk.rows.start, chunk));
         }
-        let Some((mut start, mut chunk)) = self.unread.take() else { return Ok(None) };
-        let (batch, losses) = self.decoder.batch(&mut chunk, &mut start)?;
-        lock(&self.losses).absorb(losses, |cell| cell);
-        if start < chunk.rows.end {
-            self.unread = Some((start, chunk));
-        } else {
-            self.input.buffers.give_back(chunk.text);
+        while self.ready.is_empty()
+            && let Some((mut start, mut chunk)) = self.unread.take()
+        {
+            let losses = self.decoder.decode(&mut chunk, &mut start, &mut self.ready)?;
+            lock(&self.losses).absorb(losses, |cell| cell);
+            if start < chunk.rows.end {
+                self.unread = Some((start, chunk));
+            } else {
+                self.input.buffers.give_back(chunk.text);
+            }
         }
-        Ok(Some(batch))
+        Ok(self.ready.pop_front())
     }
 }
 

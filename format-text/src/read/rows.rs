@@ -73,6 +73,11 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// The same rows in larger blocks, for a reader that makes arrays of each.
+    pub fn in_blocks_of(self, bytes: usize) -> Self {
+        Self { block_bytes: self.block_bytes.max(bytes), ..self }
+    }
+
     /// Moves to the next block, if there is one. After an error, the rows are those that could be made out.
     pub fn advance(&mut self, chunk: &mut Chunk) -> Result<bool> {
         let (start, end, mut size) = (self.next, chunk.rows.end, self.block_bytes);
@@ -234,32 +239,42 @@ impl<'a> Rows<'a> {
 
     /// The cells of one column. CSV has its NULLs marked and its quotes taken off.
     pub fn column(&self, column: usize, text: &mut Vec<u8>, cells: &mut Vec<Span>) {
+        self.column_of(&self.rows, column, text, cells);
+    }
+
+    /// The same for some of the block's rows, in their order.
+    pub fn column_of(&self, rows: &[Row], column: usize, text: &mut Vec<u8>, cells: &mut Vec<Span>) {
         let null = self.dialect.null.as_deref().filter(|_| self.dialect.family != Family::Hive);
         cells.clear();
+        let Some((first, last)) = rows.first().zip(rows.last()) else { return };
+        let fields = first.first as usize..(last.first + last.width) as usize;
         match self.uniform {
-            Some(width) if (1..width).contains(&column) => gather(&self.index.ends, width, column, cells),
-            Some(_) if column == 0 => {
-                cells.extend(
-                    self.rows.iter().map(|row| Span { start: row.start, end: self.index.ends[row.first as usize] }),
-                );
+            Some(width) if (1..width).contains(&column) && fields.len() == width * rows.len() => {
+                gather(&self.index.ends[fields], width, column, cells);
             }
-            _ => cells.extend(self.rows.iter().map(|&row| self.field(row, column))),
+            Some(_) if column == 0 => {
+                cells
+                    .extend(rows.iter().map(|row| Span { start: row.start, end: self.index.ends[row.first as usize] }));
+            }
+            _ => cells.extend(rows.iter().map(|&row| self.field(row, column))),
         }
         if self.dialect.padded && column > 0 {
             cells.iter_mut().filter(|cell| cell.of(text).starts_with(b" ")).for_each(|cell| cell.start += 1);
         }
         null.inspect(|null| mark_nulls(text, cells, null));
         if self.dialect.family == Family::Csv {
-            self.unquote(column, text, cells);
+            self.unquote(rows, column, text, cells);
         }
     }
 
-    fn unquote(&self, column: usize, text: &mut Vec<u8>, cells: &mut [Span]) {
-        let escaped = &self.escaped[self.escaped.partition_point(|&(held, _)| (held as usize) < column)..];
-        let (mut row, mut rewritten) = (0, Vec::new());
-        for &(_, first) in escaped.iter().take_while(|&&(held, _)| held as usize == column) {
-            row += self.rows[row..].iter().take_while(|row| row.first < first).count();
-            rewritten.push((row, unescape(text, cells[row], self.dialect)));
+    fn unquote(&self, rows: &[Row], column: usize, text: &mut Vec<u8>, cells: &mut [Span]) {
+        let escaped = &self.escaped[self.escaped.partition_point(|&held| held < (column as u32, rows[0].first))..];
+        let (mut row, mut rewritten, last) = (0, Vec::new(), (column as u32, rows[rows.len() - 1].first));
+        for &(_, first) in escaped.iter().take_while(|&&held| held <= last) {
+            row += rows[row..].iter().take_while(|row| row.first < first).count();
+            if rows[row].first == first {
+                rewritten.push((row, unescape(text, cells[row], self.dialect)));
+            }
         }
         let may_be_quoted = self.quoted.as_ref().is_none_or(|quoted| quoted.binary_search(&column).is_ok());
         if let Some(quote) = self.dialect.quote.filter(|_| may_be_quoted) {

@@ -67,10 +67,17 @@ impl Values for ByteArrays {
         Ok(Dictionary::Bytes { views, kept })
     }
 
+    fn entries(&mut self, dictionary: &Dictionary) -> Result<ArrayRef> {
+        match dictionary {
+            Dictionary::Bytes { kept: Some(entries), .. } => Ok(entries.clone()),
+            _ => Err(unsupported(Encoding::RLE_DICTIONARY)),
+        }
+    }
+
     fn open(&mut self, page: PageValues) -> Result<()> {
         self.page = match page {
             PageValues::Keys { keys, dictionary: Dictionary::Bytes { views, kept } } => {
-                self.kept.clone_from(kept);
+                self.kept = kept.clone().filter(|_| self.keeps_dictionary);
                 Page::Keys(keys, self.dictionary.insert(views.clone()).clone())
             }
             PageValues::Keys { .. } => return Err(unsupported(Encoding::RLE_DICTIONARY)),

@@ -63,6 +63,12 @@ impl<T: ArrowNativeType> Values for Fixed<T> {
         Ok(Dictionary::Fixed(entries.into()))
     }
 
+    fn entries(&mut self, dictionary: &Dictionary) -> Result<ArrayRef> {
+        let Dictionary::Fixed(entries) = dictionary else { return Err(unsupported(Encoding::RLE_DICTIONARY)) };
+        self.out = entries.typed_data().to_vec();
+        self.finish(None)
+    }
+
     fn open(&mut self, page: PageValues) -> Result<()> {
         self.page = match page {
             PageValues::Keys { keys, dictionary: Dictionary::Fixed(entries) } => {

@@ -44,6 +44,11 @@ pub enum PageValues<'a> {
 pub trait Values: Send {
     fn dictionary(&self, plain: Buffer, count: usize) -> Result<Dictionary>;
 
+    /// What [`Values::dictionary`] made, as an array.
+    fn entries(&mut self, _: &Dictionary) -> Result<ArrayRef> {
+        Err(unsupported(Encoding::RLE_DICTIONARY))
+    }
+
     /// Moves on to another page.
     fn open(&mut self, page: PageValues) -> Result<()>;
 

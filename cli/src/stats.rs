@@ -1,0 +1,27 @@
+//! What `--stats` says of a filter.
+
+use pilaster::{ScanStats, Skipped, Step};
+
+use crate::note;
+
+/// Prints a line for each step that skipped anything.
+pub fn print_skipped(stats: &ScanStats) {
+    for step in Step::ALL {
+        let Skipped { files, stripes, pages, rows, bytes } = stats.skipped(step);
+        let name = match step {
+            Step::Partition => "partition",
+            Step::Statistics => "statistics",
+            Step::Index => "index",
+            Step::BloomFilter => "Bloom filter",
+            Step::Dictionary => "dictionary",
+            Step::Values => "values",
+        };
+        match step {
+            _ if files == 0 && rows == 0 => {}
+            Step::Values => note(&format!("skipped by {name}: rows: {rows}")),
+            _ => note(&format!(
+                "skipped by {name}: files: {files}, stripes: {stripes}, pages: {pages}, rows: {rows}, bytes: {bytes}"
+            )),
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! Parses HiveQL.
+
+mod condition;
+mod tokens;
+
+pub use condition::parse_predicate;
