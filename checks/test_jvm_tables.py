@@ -15,15 +15,18 @@ TYPES = (
     "id int, ok boolean, t tinyint, s smallint, i int, b bigint, f float, d double, m9 decimal(9,2), "
     "m18 decimal(18,4), m38 decimal(38,10), c char(5), v varchar(8), str string, dy date, ts timestamp, bin binary"
 )
-# What only Hive's catalog knows: the columns of text, and that a Parquet string is a char to be padded.
+# What only Hive's catalog knows: which writes committed, the columns of text,
+# and that a Parquet string is a char to be padded.
 OPTIONS = {
+    "acid_base_and_deltas": ["--assume-committed"],
+    "acid_delete_deltas": ["--assume-committed"],
     "parquet_all_types": ["--schema", TYPES],
     "hive1_parquet_all_types": ["--schema", TYPES],
     "partitioned_odd_values": ["--schema", "id int", "--delimiter", "\t"],
     "text_nested_default_delimiters": ["--schema", NESTED],
     "text_snappy_many_blocks": ["--schema", MANY, "--delimiter", "\t"],
 }
-TABLES = [path for path in corpus("jvm", "*") if path.is_dir() and not path.name.startswith("acid_")]
+TABLES = [path for path in corpus("jvm", "*") if path.is_dir()]
 
 
 def each(paths):
@@ -62,5 +65,7 @@ def test_the_writers_zone_can_be_named(table):
 
 
 @each([path for path in corpus("jvm", "acid_*") if path.is_dir()])
-def test_transactional_tables_are_refused(table):
-    assert "ACID" in refusal("cat", table)
+def test_transactional_tables_become_plain_ones(table, tmp_path):
+    assert "--assume-committed" in refusal("cat", table)
+    pilaster("convert", table, tmp_path / "plain", "--to", "orc", "--rows-per-file", "2", "--assume-committed")
+    assert printed_by_id(tmp_path / "plain") == expected_lines(table)

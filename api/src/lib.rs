@@ -40,7 +40,7 @@ pub fn open(path: impl AsRef<Path>) -> Result<Dataset> {
     Dataset::open(Inputs::find(&[path], None)?, &ReadOptions::default())
 }
 
-/// Starts a file in the format that its name asks for. It appears when [`Writer::finish`] succeeds.
+/// Starts a file in the format that its name asks for, or a table folder. It appears when [`Writer::finish`] succeeds.
 pub fn write(path: impl AsRef<Path>, schema: SchemaRef, options: &OutputOptions) -> Result<Writer> {
     Writer::new(Destination::file(path), schema, options, &Workers::shared()?)
 }

@@ -6,6 +6,7 @@ mod progress;
 mod stats;
 mod terminal;
 mod units;
+mod writing;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use pilaster::ErrorKind;
 
-use crate::args::Command;
+use crate::args::{Command, HistoryCommand};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -27,6 +28,9 @@ fn main() -> ExitCode {
         Command::Count(args) => commands::count::run(&args),
         Command::Schema(args) => commands::schema::run(&args),
         Command::Inspect(args) => commands::inspect::run(&args),
+        Command::Compact(args) => commands::compact::run(&args),
+        Command::History(HistoryCommand::Merge(args)) => commands::history::merge(&args),
+        Command::History(HistoryCommand::AsOf(args)) => commands::history::as_of(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

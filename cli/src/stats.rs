@@ -1,8 +1,17 @@
 //! What `--stats` says of a filter.
 
-use pilaster::{ScanStats, Skipped, Step};
+use pilaster::{Pruned, ScanStats, Skipped, Step};
 
 use crate::note;
+
+pub fn print_pruned(Pruned { partition_folders, bucket_files }: Pruned) {
+    if partition_folders > 0 {
+        note(&format!("skipped by partition: folders: {partition_folders}"));
+    }
+    if bucket_files > 0 {
+        note(&format!("skipped by bucket: files: {bucket_files}"));
+    }
+}
 
 /// Prints a line for each step that skipped anything.
 pub fn print_skipped(stats: &ScanStats) {

@@ -21,6 +21,11 @@ pub fn count(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
+/// `1 file` or `1,200 files`
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
 pub fn duration(time: Duration) -> String {
     if time.as_secs() == 0 {
         format!("{:.1} ms", time.as_secs_f64() * 1000.0)

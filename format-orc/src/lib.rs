@@ -11,7 +11,7 @@ mod schema;
 mod write;
 
 pub use read::OrcReader;
-pub use write::{EncodedStripe, StripeAppender, StripeEncoder, writer};
+pub use write::{EncodedStripe, StoredStripe, StripeAppender, StripeEncoder, writer};
 
 const MAGIC: &[u8] = b"ORC";
 

@@ -11,4 +11,4 @@ mod thrift;
 mod write;
 
 pub use read::ParquetReader;
-pub use write::{EncodedRowGroup, RowGroupAppender, RowGroupEncoder, writer};
+pub use write::{EncodedRowGroup, RowGroupAppender, RowGroupEncoder, StoredRowGroup, writer, writer_like};

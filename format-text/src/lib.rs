@@ -9,7 +9,7 @@ mod read;
 mod value;
 mod write;
 
-pub use compression::codec_of_suffix;
+pub use compression::{Packed as TextBlock, codec_of_suffix};
 pub use options::{DateOrder, OnBadCell, Quote, TextFormat, TextOptions, parse_byte};
-pub use read::{HiveSerde, TextInput, TextReader};
-pub use write::{spell_cells, text_writer};
+pub use read::{HiveSerde, JoinKey, TextInput, TextJoiner, TextReader};
+pub use write::{Appender as TextAppender, Encoder as TextEncoder, spell_cells, text_parts, text_writer};

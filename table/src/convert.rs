@@ -1,7 +1,10 @@
 //! Runs a scan into a writer.
 
+use std::path::Path;
+
 use pilaster_scan::{Error, Projection, Result, UserMetadata};
 
+use crate::folder::existing::Existing;
 use crate::timestamps::TimestampTypes;
 use crate::{Destination, OutputOptions, Scan, Writer};
 
@@ -10,6 +13,7 @@ use crate::{Destination, OutputOptions, Scan, Writer};
 pub struct Summary {
     pub rows: u64,
     pub bytes_written: u64,
+    pub files_written: usize,
     /// What the user should hear, such as how many bad cells became NULL.
     pub warnings: Vec<String>,
 }
@@ -36,12 +40,18 @@ impl Scan {
             return Err(Error::invalid_argument("--limit and --offset choose rows before --sort-by orders them")
                 .with_help("do the two in separate runs, in the order you mean"));
         }
-        let mut timestamps = TimestampTypes::new(self, format, options.write.compat);
-        let Some(path) = destination.staged_path().filter(|_| self.dataset.size().is_some()) else {
-            timestamps.settle(self);
-            return self.write_once(destination, options, &timestamps, &mut progress);
-        };
         let mut scan = self.clone();
+        if let Some(table) = destination.path().filter(|_| options.append || options.overwrite_partitions) {
+            let existing = Existing::open(table, None, &options.for_reading_table(&self.dataset.workers))?;
+            scan.dataset = scan
+                .dataset
+                .with_inferred_types_from(&existing.map(|table| table.typed_fields()).unwrap_or_default())?;
+        }
+        let mut timestamps = TimestampTypes::new(&scan, format, options.write.compat);
+        let Some(path) = destination.staged_path().filter(|_| self.dataset.size().is_some()) else {
+            timestamps.settle(&scan);
+            return scan.write_once(destination, options, &timestamps, &mut progress);
+        };
         loop {
             let error = match scan.write_once(Destination::file(path), options, &timestamps, &mut progress) {
                 Ok(summary) => return Ok(summary),
@@ -71,18 +81,27 @@ impl Scan {
         let mut options = options.clone();
         options.write.wide_timestamps = timestamps.may_be_wide();
         let given = std::mem::take(&mut options.write.metadata);
-        let carried = self.metadata_that_holds(options.write.sorted_by.is_empty());
+        let table = destination.path().filter(|path| options.mean_a_folder(Some(path))).map(Path::to_owned);
+        let carried = self.metadata_that_holds(options.write.sorted_by.is_empty() && table.is_none());
         options.write.metadata.extend(carried.into_iter().filter(|(key, _)| given.iter().all(|(own, _)| own != key)));
         options.write.metadata.extend(given);
 
         let mut writer = Writer::new(destination, timestamps.schema(), &options, &self.dataset.workers)?;
+        table.iter().try_for_each(|table| self.dataset.check_current_if_in(table))?;
         let (total_rows, total_bytes, bytes_before) =
             (self.row_count(), self.dataset.size(), self.dataset.bytes_read());
         let mut rows = 0;
-        for batch in self.run(timestamps.converter()) {
+        // Routing reorders a batch, so rows that are chosen by number must be chosen first.
+        let (retime, router) = (timestamps.converter(), writer.router().filter(|_| self.rows.is_none()));
+        let (is_routed, name) = (router.is_some(), table.unwrap_or_default());
+        let prepare = move |batch| match &router {
+            Some(router) => router.route(&retime(batch)?).map_err(|error| error.in_file(name.display())),
+            None => retime(batch),
+        };
+        for batch in self.run(prepare) {
             let batch = batch?;
             rows += batch.num_rows() as u64;
-            writer.write_conformed(batch)?;
+            if is_routed { writer.write_routed(batch) } else { writer.write_conformed(batch) }?;
             let by_bytes = || Some((self.dataset.bytes_read() - bytes_before, total_bytes?));
             let done = total_rows.map(|total| (rows, total)).or_else(by_bytes);
             progress(Progress { rows, fraction: done.map(|(part, whole)| (part as f64 / whole as f64).min(1.0)) });

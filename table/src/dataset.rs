@@ -1,20 +1,25 @@
 //! Files read together as one table.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
 use pilaster_scan::conform::check_conversion;
 use pilaster_scan::inspection::{Detail, Inspection};
+use pilaster_scan::predicate::Filter;
 use pilaster_scan::types::{find_field, map_columns, map_leaves, matching_field};
-use pilaster_scan::{Error, Result, UserMetadata, Workers, WriterHints};
+use pilaster_scan::{Error, Result, RowSelection, ScanRequest, Splits, UserMetadata, Workers, WriterHints};
 use pilaster_text::TextOptions;
 use rayon::prelude::*;
 
+use crate::bucket::hive_bucket;
+use crate::input::{Input, Search};
 use crate::member::Member;
 use crate::merge::merge_fields;
-use crate::{Format, Inputs, Scan, partition};
+use crate::properties::{self, Properties};
+use crate::prune::{FolderFilter, inferred_field, wanted_buckets};
+use crate::{Bucketing, FindOptions, Format, Inputs, Scan, acid, snapshot};
 
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
@@ -29,6 +34,13 @@ pub struct ReadOptions {
     pub workers: Option<Workers>,
 }
 
+/// What the filter of [`FindOptions`] kept from being read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Pruned {
+    pub partition_folders: usize,
+    pub bucket_files: usize,
+}
+
 /// Open files with one schema. Cloning is cheap.
 #[derive(Clone)]
 pub struct Dataset {
@@ -36,7 +48,9 @@ pub struct Dataset {
     pub(crate) schema: SchemaRef,
     /// The columns that come from folder names.
     pub(crate) partition_keys: Vec<String>,
-    pub(crate) root: PathBuf,
+    pub(crate) search: Arc<Search>,
+    pub(crate) properties: Option<Properties>,
+    pruned_buckets: usize,
     pub(crate) workers: Workers,
     declared: Option<SchemaRef>,
     bytes_read: Arc<AtomicU64>,
@@ -45,9 +59,36 @@ pub struct Dataset {
 impl Dataset {
     /// Reads each file's footer, or for text a sample.
     pub fn open(inputs: Inputs, options: &ReadOptions) -> Result<Self> {
-        let Inputs { files, root, bytes_read } = inputs;
+        let dataset = Self::open_found(inputs, options)?;
+        let Search { paths, options: find, pruned, .. } = &*dataset.search;
+        let Some(filter) = &find.filter else { return Ok(dataset) };
+        // Folders were ruled out by guessed types, and the filter may name a column that only their files have.
+        let keys = dataset.schema.fields().iter().filter(|field| has_name(&dataset.partition_keys, field.name()));
+        let (folders, bound) =
+            (FolderFilter::new(filter, keys.cloned().collect()), Filter::bind(filter, &dataset.schema));
+        if pruned.is_empty() || bound.is_ok() && pruned.iter().all(|folder| folders.rules_out(folder)) {
+            return bound.map(|_| dataset.clone());
+        }
+        let mut all = Inputs::find_with(paths, &FindOptions { filter: None, ..find.clone() })?;
+        all.search.options = find.clone();
+        Self::open(all, options)
+    }
+
+    fn open_found(inputs: Inputs, options: &ReadOptions) -> Result<Self> {
+        let Inputs { files, bytes_read, search } = inputs;
         let workers = options.workers.clone().map_or_else(Workers::shared, Ok)?;
+        let is_of_table = |table: &Properties| {
+            files.iter().all(|file| file.size() == Some(0) || file.format.short_name() == table.format)
+        };
+        let properties = search.properties.clone().filter(is_of_table);
+        let mut options = options.clone();
         let mut partition_keys: Vec<String> = Vec::new();
+        if let Some(table) = &properties {
+            options.text = table.text_options(&options.text);
+            options.schema = options.schema.take().or(table.stored_schema()?);
+            partition_keys
+                .extend(table.partition_fields().iter().filter(|_| files.is_empty()).map(|key| key.name().clone()));
+        }
         for (key, _) in files.iter().flat_map(|file| &file.partition) {
             if !has_name(&partition_keys, key) {
                 partition_keys.push(key.clone());
@@ -55,12 +96,64 @@ impl Dataset {
         }
         let declared = options.schema.clone();
         let stored = declared.as_ref().map(|schema| Arc::new(Schema::new(stored_fields(schema, &partition_keys))));
-        let open = |file| Member::open(file, stored.as_ref(), options);
-        let members: Vec<Result<Member>> = workers.run(|| files.into_par_iter().map(open).collect());
-        let members = members.into_iter().collect::<Result<_>>()?;
-        let schema = Arc::new(Schema::empty());
-        Self { members: Arc::new([]), schema, partition_keys, root, workers, declared, bytes_read }
-            .with_members(members)
+        let (members, schema, search) = (Arc::default(), Arc::new(Schema::empty()), Arc::new(search));
+        let mut dataset = Self {
+            members,
+            schema,
+            partition_keys,
+            search,
+            properties,
+            pruned_buckets: 0,
+            workers,
+            declared,
+            bytes_read,
+        };
+        let open = |mut file: Input| {
+            let role = file.role.take();
+            Ok((Member::open(file, stored.as_ref(), &options)?, role))
+        };
+        let members = dataset.workers.clone().run(|| acid::merge(dataset.open_wanted_buckets(files, open)?))?;
+        if dataset.properties.is_none() {
+            let embedded = members.iter().rev().find_map(|member| Some((member, embedded_properties(member)?)));
+            let parse = |(member, bytes): (&Member, Vec<u8>)| {
+                Properties::parse(&bytes).map_err(|error| error.in_file(&member.name))
+            };
+            dataset.properties = embedded.map(parse).transpose()?;
+        }
+        dataset.with_members(members)
+    }
+
+    /// Opens the first file, which gives the types of the bucket columns, and those others that the filter needs.
+    fn open_wanted_buckets<T: Send>(
+        &mut self,
+        files: Vec<Input>,
+        open: impl Fn(Input) -> Result<(Member, T)> + Sync,
+    ) -> Result<Vec<(Member, T)>> {
+        let is_transactional = files.iter().any(|file| file.role.is_some());
+        let mut files = files.into_iter();
+        let Some(first) = files.next().map(&open).transpose()? else { return Ok(Vec::new()) };
+        let mut others: Vec<Input> = files.collect();
+        let bucket = |name: &String| hive_bucket(Path::new(name));
+        let wanted = self.search.options.filter.as_ref().zip(self.bucketing()).and_then(|(filter, bucketing)| {
+            let mut names = others.iter().map(|file| &file.name).chain([&first.0.name]);
+            let is_as_declared =
+                !is_transactional && names.all(|name| bucket(name).is_some_and(|bucket| bucket < bucketing.count));
+            let fields = self
+                .declared
+                .as_ref()
+                .map(|schema| &schema.fields)
+                .or((!first.0.format.is_text()).then_some(&first.0.fields));
+            let are_exact = self.declared.is_some() || self.properties.is_some() || first.0.format == Format::Orc;
+            wanted_buckets(filter, bucketing, fields.filter(|_| is_as_declared)?, are_exact)
+        });
+        let is_wanted =
+            |name: &String| wanted.as_ref().is_none_or(|wanted| bucket(name).is_some_and(|own| wanted.contains(&own)));
+        let count = others.len() + 1;
+        others.retain(|file| is_wanted(&file.name));
+        let first = Some(first).filter(|(first, _)| is_wanted(&first.name) || others.is_empty());
+        self.pruned_buckets = count - others.len() - usize::from(first.is_some());
+        let others: Vec<Result<_>> = others.into_par_iter().map(&open).collect();
+        first.map(Ok).into_iter().chain(others).collect()
     }
 
     fn with_members(mut self, mut members: Vec<Member>) -> Result<Self> {
@@ -75,12 +168,13 @@ impl Dataset {
         }
         self.partition_keys.retain(|key| find_field(&stored, key).is_none());
         let mut fields = self.declared.as_ref().map_or(&stored, |schema| schema.fields()).to_vec();
+        let recorded = self.properties.as_ref().map(Properties::partition_fields).unwrap_or_default();
         for key in &self.partition_keys {
             if !fields.iter().any(|field| field.name().eq_ignore_ascii_case(key)) {
-                let folders = members.iter().flat_map(|member| &member.partition);
-                let values =
-                    folders.filter(|(held, _)| held.eq_ignore_ascii_case(key)).map(|(_, value)| value.as_str());
-                fields.push(Field::new(key, partition::infer_type(values), true).into());
+                let folders = members.iter().map(|member| &member.partition).chain(&self.search.pruned);
+                fields.push(
+                    find_field(&recorded, key).map_or_else(|| inferred_field(key, folders), |at| recorded[at].clone()),
+                );
             }
         }
         Ok(Self { members: members.into(), schema: Arc::new(Schema::new(fields)), ..self })
@@ -95,6 +189,54 @@ impl Dataset {
         self.clone().with_members(members).ok().filter(|wider| wider.schema != self.schema)
     }
 
+    /// The same files, with inferred types replaced by those of the columns in `table` that have their names.
+    pub(crate) fn with_inferred_types_from(&self, table: &Fields) -> Result<Self> {
+        let known = |field: &FieldRef| {
+            find_field(table, field.name())
+                .map(|at| FieldRef::new(table[at].as_ref().clone().with_name(field.name()).with_nullable(true)))
+        };
+        let fields = self.schema.fields().iter().map(|field| known(field).unwrap_or_else(|| field.clone()));
+        if self.declared.is_some() || !self.format().is_some_and(Format::is_text) || table.is_empty() {
+            return Ok(self.clone());
+        }
+        let declared = Some(Arc::new(Schema::new(fields.collect::<Fields>())));
+        Self { declared, ..self.clone() }.with_members(self.members.to_vec())
+    }
+
+    /// Only some of the files, under the same schema.
+    pub(crate) fn only(&self, members: Vec<Member>) -> Self {
+        Self { members: members.into(), ..self.clone() }
+    }
+
+    /// All columns of some rows of one file, for a caller that is on a worker thread already.
+    pub(crate) fn member_splits(&self, member: &Member, rows: Option<RowSelection>) -> Result<Splits> {
+        member
+            .splits(&self.schema, &ScanRequest { rows, ..ScanRequest::default() })
+            .map_err(|error| error.in_file(&member.name))
+    }
+
+    pub(crate) fn is_declared(&self) -> bool {
+        self.declared.is_some()
+    }
+
+    /// How the table is bucketed, as Pilaster recorded it or else as it was declared.
+    pub fn bucketing(&self) -> Option<&Bucketing> {
+        self.properties.as_ref().and_then(|table| table.bucketing.as_ref()).or(self.search.options.bucketing.as_ref())
+    }
+
+    pub fn pruned(&self) -> Pruned {
+        Pruned { partition_folders: self.search.pruned.len(), bucket_files: self.pruned_buckets }
+    }
+
+    /// Rows that were read from `table` must not replace what another writer has put there since.
+    pub(crate) fn check_current_if_in(&self, table: &Path) -> Result<()> {
+        if self.search.snapshot.is_current_within(table) {
+            Ok(())
+        } else {
+            Err(snapshot::changed().in_file(table.display()))
+        }
+    }
+
     /// The logical types of the columns: the files' own, then those of partition folders.
     pub fn schema(&self) -> SchemaRef {
         self.schema.clone()
@@ -107,7 +249,8 @@ impl Dataset {
 
     /// The number of rows, if footers give it.
     pub fn row_count(&self) -> Option<u64> {
-        self.members.iter().try_fold(0_u64, |rows, member| rows.checked_add(member.reader.row_count()?))
+        let members = Some(self.members.iter()).filter(|_| self.search.options.filter.is_none());
+        members?.try_fold(0_u64, |rows, member| rows.checked_add(member.reader.row_count()?))
     }
 
     /// The size of all files. It is not known if one is a stream.
@@ -123,7 +266,8 @@ impl Dataset {
     /// The user metadata that all files agree on.
     pub fn metadata(&self) -> UserMetadata {
         let each = self.members.iter().filter(|member| member.size != Some(0)).map(|member| member.reader.metadata());
-        each.reduce(|common, next| common.into_iter().filter(|pair| next.contains(pair)).collect()).unwrap_or_default()
+        let common = each.reduce(|common, next| common.into_iter().filter(|pair| next.contains(pair)).collect());
+        common.into_iter().flatten().filter(|(key, _)| key != properties::METADATA_KEY).collect()
     }
 
     /// True for one file under its own schema.
@@ -143,7 +287,9 @@ impl Dataset {
         };
         let is_missing = |field: &&FieldRef| {
             let lacks_it = |member: &Member| find_field(&member.fields, field.name()).is_none();
-            !has_name(&self.partition_keys, field.name()) && self.members.iter().all(lacks_it)
+            !has_name(&self.partition_keys, field.name())
+                && !self.members.is_empty()
+                && self.members.iter().all(lacks_it)
         };
         let missing = self.declared.iter().flat_map(|schema| schema.fields()).filter(is_missing);
         let missing = missing.map(|field| format!("no file has the column `{}`, so it is NULL", field.name()));
@@ -160,6 +306,10 @@ impl Dataset {
     pub fn scan(&self) -> Scan {
         Scan::new(self.clone())
     }
+}
+
+pub(crate) fn embedded_properties(member: &Member) -> Option<Vec<u8>> {
+    member.reader.metadata().into_iter().find(|(key, _)| key == properties::METADATA_KEY).map(|(_, value)| value)
 }
 
 pub(crate) fn has_name(names: &[String], name: &str) -> bool {

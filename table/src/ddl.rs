@@ -5,19 +5,19 @@ use std::collections::HashSet;
 use arrow_schema::{DataType, FieldRef};
 use pilaster_scan::hive_type::{ddl_type_text, quoted, type_text};
 use pilaster_scan::types::{child_fields, find_field, hive_equivalent, union_variants};
-use pilaster_scan::{Error, Result};
+use pilaster_scan::{Error, Result, SortKey};
 
 use crate::Dataset;
 use crate::dataset::has_name;
+use crate::folder::placement::Sample;
 
 impl Dataset {
     /// A statement that Hive accepts. Its location is the folder of the inputs, since Hive reads whole folders.
     pub fn hive_ddl(&self) -> Result<String> {
         let member = self.members.first().filter(|member| member.size.is_some() && !self.schema.fields().is_empty());
         let member = member.ok_or_else(|| Error::invalid_argument("a table needs files that have columns"))?;
-        let storage = member.hive_storage.clone().map_err(|error| error.in_file(&member.name))?;
-        let path =
-            std::fs::canonicalize(if self.root.as_os_str().is_empty() { ".".as_ref() } else { self.root.as_path() })?;
+        let mut storage = member.hive_storage.clone().map_err(|error| error.in_file(&member.name))?;
+        let path = std::fs::canonicalize(std::path::Path::new(".").join(&self.search.root))?;
         let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
         let stem = path.file_name().unwrap_or_default().to_string_lossy();
         let stem = stem.split('.').next().unwrap_or_default();
@@ -30,6 +30,15 @@ impl Dataset {
         if !self.partition_keys.is_empty() {
             let keys = self.partition_keys.iter().filter_map(|key| Some(&fields[find_field(fields, key)?]));
             lines.push(format!("PARTITIONED BY {}", column_list(keys)?));
+        }
+        if let Some(bucketing) = self.bucketing() {
+            let version = Sample::of(self)?.confirm(bucketing)?.version.unwrap_or(1);
+            let columns: Vec<String> = bucketing.columns.iter().map(|name| quoted(name)).collect();
+            let key = |key: SortKey| quoted(&key.column) + if key.descending { " DESC" } else { " ASC" };
+            let keys: Vec<String> = self.properties.iter().flat_map(|table| table.sorted_by()).map(key).collect();
+            let sorted = if keys.is_empty() { String::new() } else { format!(" SORTED BY ({})", keys.join(", ")) };
+            lines.push(format!("CLUSTERED BY ({}){sorted} INTO {} BUCKETS", columns.join(", "), bucketing.count));
+            storage.properties.push(("bucketing_version".into(), version.to_string()));
         }
         lines.push(storage.clauses);
         lines.push(format!("LOCATION {}", string_literal(&folder.to_string_lossy())));

@@ -61,6 +61,19 @@ impl Format {
         matches!(self, Self::Text(_))
     }
 
+    /// The name that `--to` takes, which is also the usual extension.
+    pub(crate) fn short_name(self) -> &'static str {
+        match self {
+            Self::Orc => "orc",
+            Self::Parquet => "parquet",
+            Self::Text(TextFormat::Csv) => "csv",
+            Self::Text(TextFormat::Tsv) => "tsv",
+            Self::Text(TextFormat::JsonLines) => "jsonl",
+            Self::Text(_) => "hive",
+            Self::Arrow => "arrow",
+        }
+    }
+
     /// The format that a name such as `logs.csv.gz` states, if it states one.
     pub fn of_name(path: &Path) -> Result<Option<Self>> {
         const FOREIGN: [&str; 11] =
@@ -84,6 +97,15 @@ impl Format {
 
 fn extension(path: &Path) -> Option<String> {
     Some(path.extension()?.to_str()?.to_ascii_lowercase())
+}
+
+/// The end of a name that states `codec`, as Hadoop spells it.
+pub(crate) fn suffix_of_codec(codec: Option<Compression>) -> String {
+    let known = ["gz", "deflate", "bz2", "zst", "snappy", "lz4"].into_iter();
+    known
+        .filter(|suffix| codec.is_some() && codec_of_suffix(suffix) == codec)
+        .map(|suffix| format!(".{suffix}"))
+        .collect()
 }
 
 /// The codec that a name's last suffix states.

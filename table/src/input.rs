@@ -6,22 +6,57 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use arrow_schema::SchemaRef;
+use pilaster_scan::predicate::Predicate;
 use pilaster_scan::{ByteSource, Compression, Error, FileSource, Result};
+use rayon::prelude::*;
 
-use crate::Format;
+use crate::acid::Role;
 use crate::format::codec_of_name;
-use crate::listing::{common_root, list};
+use crate::listing::{FLUSH_LENGTH, Listed, Listing, common_root};
 use crate::partition::{self, PartitionValues};
+use crate::properties::Properties;
+use crate::snapshot::{ReopenedFile, Snapshot, Stamp, changed};
+use crate::{Bucketing, Format, WriteIds};
 
 /// With more files than this, each is open only while it is being read, since a process may hold few at once.
-const MOST_HELD_OPEN: usize = 64;
+const MOST_HELD_OPEN: usize = 24;
 const HEAD_BYTES: u64 = 256;
+const MOST_LISTINGS: usize = 8;
+
+/// What decides which files are read.
+#[derive(Debug, Clone, Default)]
+pub struct FindOptions {
+    /// Overrides the recognition of formats.
+    pub format: Option<Format>,
+    /// The dataset has only the rows that pass. Partitions that have none are not listed, and buckets not opened.
+    pub filter: Option<Predicate>,
+    /// Gives the types of partition columns to the filter. Pass the same in [`ReadOptions`](crate::ReadOptions).
+    pub schema: Option<SchemaRef>,
+    /// How the table is bucketed, unless Pilaster wrote it and so knows.
+    pub bucketing: Option<Bucketing>,
+    /// The writes that committed. A transactional table that has deltas is refused without them.
+    pub write_ids: Option<WriteIds>,
+}
 
 /// Files that have been found and recognised, but not yet read.
+#[derive(Default)]
 pub struct Inputs {
     pub(crate) files: Vec<Input>,
-    pub(crate) root: PathBuf,
     pub(crate) bytes_read: Arc<AtomicU64>,
+    pub(crate) search: Search,
+}
+
+/// How a dataset's files were found, and what was learnt on the way.
+#[derive(Default)]
+pub(crate) struct Search {
+    pub paths: Vec<PathBuf>,
+    pub options: FindOptions,
+    pub root: PathBuf,
+    pub properties: Option<Properties>,
+    /// The partition folders that were not listed.
+    pub pruned: Vec<PartitionValues>,
+    pub snapshot: Snapshot,
 }
 
 pub(crate) struct Input {
@@ -31,6 +66,7 @@ pub(crate) struct Input {
     pub compression: Option<Compression>,
     pub content: Content,
     pub partition: PartitionValues,
+    pub role: Option<Role>,
 }
 
 pub(crate) enum Content {
@@ -56,27 +92,81 @@ impl Input {
 impl Inputs {
     /// Each path is a file, a table folder, a glob, or `-` for standard input. `format` overrides recognition.
     pub fn find(paths: &[impl AsRef<Path>], format: Option<Format>) -> Result<Self> {
+        Self::find_with(paths, &FindOptions { format, ..FindOptions::default() })
+    }
+
+    /// [`Self::find`] for a part of a table, or for a transactional one.
+    pub fn find_with(paths: &[impl AsRef<Path>], options: &FindOptions) -> Result<Self> {
         let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
         if paths.is_empty() {
             return Err(Error::invalid_argument("there is no input"));
         }
-        let (root, mut listed) = (common_root(&paths), Vec::new());
-        for path in paths {
-            listed.extend(if is_standard_stream(path) { vec![path.to_owned()] } else { list(path)? });
+        let root = common_root(&paths);
+        for _ in 0..MOST_LISTINGS {
+            let properties = Properties::of_table(&root)?.filter(|_| !paths.iter().copied().any(is_standard_stream));
+            let declared = options.schema.as_ref().map(|schema| schema.fields.clone());
+            let declared = declared.or(properties.as_ref().map(Properties::partition_fields)).unwrap_or_default();
+            let mut listing = Listing::new(root.clone(), options, declared);
+            let found = Self::list_and_open(&paths, &mut listing, options.format, properties.is_some());
+            // A commit in the meantime may also have made it fail.
+            let is_same_table = || Properties::of_table(&root).is_ok_and(|now| now == properties);
+            if paths.iter().copied().any(is_standard_stream) || listing.is_whole() && is_same_table() {
+                let (pruned, snapshot) =
+                    (listing.pruned.into_iter().map(|(_, values)| values).collect(), listing.snapshot);
+                let paths = paths.into_iter().map(Path::to_owned).collect();
+                return Ok(Self {
+                    search: Search { paths, options: options.clone(), root, properties, pruned, snapshot },
+                    ..found?
+                });
+            }
         }
-        let finder = Finder { format, hold_open: listed.len() <= MOST_HELD_OPEN, bytes_read: Arc::default() };
-        let files = listed.into_iter().map(|path| {
-            let partition = partition::values_in(&path, &root);
-            let name = if is_standard_stream(&path) { "standard input".into() } else { path.display().to_string() };
-            let (format, content) = finder.open(&path).map_err(|error| error.in_file(&name))?;
-            Ok(Input { name, format, compression: codec_of_name(&path), content, partition })
-        });
+        Err(changed().in_file(root.display()))
+    }
+
+    fn list_and_open(
+        paths: &[&Path],
+        listing: &mut Listing,
+        format: Option<Format>,
+        may_be_empty: bool,
+    ) -> Result<Self> {
+        for &path in paths {
+            let found = |listing: &Listing| listing.files.len() + listing.pruned.len();
+            let before = found(listing);
+            match is_standard_stream(path) {
+                true => listing.files.push(Listed { path: path.to_owned(), role: None }),
+                false => listing.add(path)?,
+            }
+            if found(listing) == before && !(may_be_empty && path.is_dir()) {
+                return Err(Error::from(io::Error::new(io::ErrorKind::NotFound, "there are no data files here"))
+                    .in_file(path.display()));
+            }
+        }
+        listing.keep_one_partition()?;
+        let finder = Finder { format, hold_open: listing.files.len() <= MOST_HELD_OPEN, bytes_read: Arc::default() };
+        let files =
+            listing.files.drain(..).map(|file| finder.input(partition::values_in(&file.path, &listing.root), file));
         let mut files: Vec<Input> = files.collect::<Result<_>>()?;
         // Hive leaves a file of no bytes and no extension for an empty bucket, whatever the table's format.
         if !files.iter().all(Input::is_placeholder) {
             files.retain(|file| !file.is_placeholder());
         }
-        Ok(Self { files, root, bytes_read: finder.bytes_read })
+        Ok(Self { files, bytes_read: finder.bytes_read, search: Search::default() })
+    }
+
+    /// Exactly these files, with no partition columns. On a thread of a pool, they are opened in parallel.
+    pub(crate) fn of_files(
+        paths: &[impl AsRef<Path> + Sync],
+        format: Option<Format>,
+        properties: Option<Properties>,
+    ) -> Result<Self> {
+        let finder = Finder { format, hold_open: false, bytes_read: Arc::default() };
+        let open =
+            |path: &_| finder.input(Vec::new(), Listed { path: Path::to_owned(AsRef::as_ref(path)), role: None });
+        let files: Result<_> = match rayon::current_thread_index() {
+            Some(_) => paths.par_iter().map(open).collect(),
+            None => paths.iter().map(open).collect(),
+        };
+        Ok(Self { files: files?, bytes_read: finder.bytes_read, search: Search { properties, ..Search::default() } })
     }
 
     pub fn has_text(&self) -> bool {
@@ -95,21 +185,31 @@ struct Finder {
 }
 
 impl Finder {
-    fn open(&self, path: &Path) -> Result<(Format, Content)> {
+    fn input(&self, partition: PartitionValues, Listed { path, role }: Listed) -> Result<Input> {
+        let name = if is_standard_stream(&path) { "standard input".into() } else { path.display().to_string() };
+        let open = || self.open(&path, role.as_ref().map(|_| flushed_length(&path)).transpose()?.flatten());
+        let (format, content) = open().map_err(|error| error.in_file(&name))?;
+        Ok(Input { name, format, compression: codec_of_name(&path), content, partition, role })
+    }
+
+    /// Only the first `length` bytes count, if that is given.
+    fn open(&self, path: &Path, length: Option<u64>) -> Result<(Format, Content)> {
         if is_standard_stream(path) {
             return self.open_stream(path, Box::new(io::stdin()));
         }
         let file = File::open(path)?;
-        if !file.metadata()?.is_file() {
+        let found = file.metadata()?;
+        if !found.is_file() {
             return self.open_stream(path, Box::new(file));
         }
         let source = FileSource::new(file)?;
-        let size = source.size();
+        let size = source.size().min(length.unwrap_or(u64::MAX));
         let ends_as_orc = || source.read(size.saturating_sub(4)..size).is_ok_and(|tail| tail.starts_with(b"ORC"));
         let format = self.recognise(path, &source.read(0..size.min(HEAD_BYTES))?, ends_as_orc)?;
-        let content = match self.hold_open {
-            true => self.counted_file(source),
-            false => self.counted_file(ReopenedFile { path: path.to_owned(), size }),
+        let content = match (length, self.hold_open) {
+            (Some(_), _) => self.counted_file(Prefix { source, size }),
+            (None, true) => self.counted_file(source),
+            (None, false) => self.counted_file(ReopenedFile::new(path, Stamp::of(&found))),
         };
         Ok((format, content))
     }
@@ -142,22 +242,28 @@ impl Finder {
     }
 }
 
-struct ReopenedFile {
-    path: PathBuf,
+/// How much of a file that Hive is still streaming into is whole: the last of the 8-byte numbers in its side file.
+fn flushed_length(path: &Path) -> Result<Option<u64>> {
+    let mut side = path.as_os_str().to_owned();
+    side.push(FLUSH_LENGTH);
+    match std::fs::read(side) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        lengths => Ok(Some(lengths?.as_chunks().0.last().map_or(0, |last| u64::from_be_bytes(*last)))),
+    }
+}
+
+struct Prefix {
+    source: FileSource,
     size: u64,
 }
 
-impl ByteSource for ReopenedFile {
+impl ByteSource for Prefix {
     fn size(&self) -> u64 {
         self.size
     }
 
     fn read_into(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        let file = FileSource::open(&self.path)?;
-        if file.size() != self.size {
-            return Err(Error::from(io::Error::other("the file changed while it was being read")));
-        }
-        file.read_into(offset, out)
+        self.source.read_into(offset, out)
     }
 }
 

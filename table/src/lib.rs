@@ -1,27 +1,44 @@
 //! Files and folders as tables. The `pilaster` crate is the way in.
 
+mod acid;
 mod batches;
+mod bucket;
+mod commit;
+mod compact;
 mod convert;
 mod dataset;
 mod ddl;
+mod folder;
 mod format;
 mod formats;
+mod history;
 mod input;
 mod listing;
 mod member;
+mod memory;
 mod merge;
 mod output;
 mod partition;
+mod properties;
+mod prune;
 mod scan;
-mod sort;
+mod shuffle;
+mod snapshot;
 mod timestamps;
 mod write;
 
+pub use acid::WriteIds;
 pub use batches::Batches;
+pub use bucket::Bucketing;
+pub use commit::is_being_written;
+pub use compact::{CompactOptions, Compaction, Merged, compact};
 pub use convert::{Progress, Summary};
-pub use dataset::{Dataset, ReadOptions};
+pub use dataset::{Dataset, Pruned, ReadOptions};
+pub use folder::series::FileSize;
 pub use format::Format;
-pub use input::Inputs;
+pub use history::{Day, HistoryColumns, MergeOptions, MergeSummary, merge_history};
+pub use input::{FindOptions, Inputs};
+pub use memory::MemoryLimit;
 pub use output::{Destination, discard_staged_files};
 pub use scan::Scan;
 pub use write::{OutputOptions, Writer};

@@ -43,7 +43,7 @@ impl Member {
     /// `declared` is the user's schema without its partition columns.
     pub fn open(input: Input, declared: Option<&SchemaRef>, options: &ReadOptions) -> Result<Self> {
         let size = input.size();
-        let Input { name, format, compression, content, partition } = input;
+        let Input { name, format, compression, content, partition, .. } = input;
         let opened = match (format, content) {
             (Format::Text(text), content) => {
                 formats::text::open(content, text, compression, declared.cloned(), &options.text)

@@ -16,6 +16,9 @@ const BUFFER_BYTES: usize = 16 << 10;
 /// Syncing along the way lets the disk work while the processor does, and leaves little for the last sync.
 const SYNC_EVERY: u64 = 4 << 20;
 
+const STAGED_PREFIX: &str = ".pilaster-";
+const RANDOM_LETTERS: usize = 8;
+
 /// The paths of staged files that exist.
 static STAGED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -26,9 +29,11 @@ fn staged_paths() -> MutexGuard<'static, Vec<PathBuf>> {
 /// Deletes the hidden files of all unfinished writers, for a program that is about to die of a signal.
 pub fn discard_staged_files() {
     staged_paths().drain(..).for_each(|path| drop(fs::remove_file(path)));
+    crate::commit::abandon_all();
 }
 
 pub enum Destination {
+    /// A file, or the folder of a table.
     File(PathBuf),
     /// Bytes go out as they are made, so a failure leaves a part of them.
     Stream(Box<dyn Write + Send>),
@@ -48,7 +53,7 @@ impl Destination {
 
     /// The path, unless it is a device or a pipe, which cannot be staged and renamed.
     pub(crate) fn staged_path(&self) -> Option<&Path> {
-        self.path().filter(|path| !fs::metadata(path).is_ok_and(|found| !found.is_file()))
+        self.path().filter(|path| !fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir()))
     }
 }
 
@@ -64,7 +69,6 @@ impl Output {
         let staged = destination.staged_path().map(|path| StagedFile::create(path, overwrite)).transpose()?;
         let sink = match (&staged, destination) {
             (Some(staged), _) => Box::new(staged.file.try_clone()?),
-            (None, Destination::File(path)) if path.is_dir() => return Err(folder_as_target()),
             (None, Destination::File(path)) => Box::new(OpenOptions::new().write(true).open(path)?),
             (None, Destination::Stream(stream)) => stream,
         };
@@ -97,8 +101,15 @@ impl Write for Output {
     }
 }
 
-fn folder_as_target() -> Error {
-    Error::unsupported("writing a table folder is not supported").with_help("name a file")
+/// Deletes the staged files in `folder` whose writers were killed. A live writer locks its file before it writes.
+fn clear_leftovers(folder: &Path) {
+    let staged = |entry: &fs::DirEntry| entry.file_name().as_encoded_bytes().starts_with(STAGED_PREFIX.as_bytes());
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(staged) {
+        let has_bytes = entry.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
+        if has_bytes && entry.file_name().len() == STAGED_PREFIX.len() + RANDOM_LETTERS {
+            let _ = File::open(entry.path()).map(|file| file.try_lock().map(|()| fs::remove_file(entry.path())));
+        }
+    }
 }
 
 fn target_exists() -> Error {
@@ -127,9 +138,6 @@ impl Drop for Listed {
 
 impl StagedFile {
     fn create(target: &Path, overwrite: bool) -> Result<Self> {
-        if target.as_os_str().as_encoded_bytes().ends_with(b"/") {
-            return Err(folder_as_target());
-        }
         let existing = fs::metadata(target).ok();
         if existing.is_some() && !overwrite {
             return Err(target_exists());
@@ -137,9 +145,11 @@ impl StagedFile {
         // A link keeps pointing at its file, and a private file stays private.
         let target = if existing.is_some() { fs::canonicalize(target)? } else { std::path::absolute(target)? };
         let kept = existing.map(|found| found.permissions());
+        clear_leftovers(folder_of(&target));
         let mut listed = staged_paths();
         let (file, hidden) = tempfile::Builder::new()
-            .prefix(".pilaster-")
+            .prefix(STAGED_PREFIX)
+            .rand_bytes(RANDOM_LETTERS)
             .permissions(kept.clone().unwrap_or(Permissions::from_mode(0o666)))
             .tempfile_in(folder_of(&target))
             .map_err(|error| {
@@ -149,6 +159,8 @@ impl StagedFile {
             })?
             .into_parts();
         kept.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
+        // Where locks are not supported, nobody else can take one either.
+        let _ = file.lock();
         listed.push(hidden.to_path_buf());
         Ok(Self { file, _listed: Listed(hidden.to_path_buf()), hidden, target, overwrite, syncer: None })
     }

@@ -17,7 +17,7 @@ use crate::listing::depth_below;
 pub(crate) type PartitionValues = Vec<(String, String)>;
 
 /// The folder for NULL, where Hive also puts the empty string.
-const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+pub(crate) const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// The values that the folders between `root` and `file` give.
 pub(crate) fn values_in(file: &Path, root: &Path) -> PartitionValues {
@@ -28,7 +28,32 @@ pub(crate) fn values_in(file: &Path, root: &Path) -> PartitionValues {
     values
 }
 
-fn parse_folder_name(name: &str) -> Option<(String, String)> {
+pub(crate) fn is_partition_folder(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| parse_folder_name(&name.to_string_lossy()).is_some())
+}
+
+/// The folder for a value as CSV spells it.
+pub(crate) fn folder_name(key: &str, value: Option<&str>) -> Result<String> {
+    const LONGEST_NAME: usize = 255;
+    let name =
+        format!("{}={}", escape(key), escape(value.filter(|value| !value.is_empty()).unwrap_or(DEFAULT_PARTITION)));
+    if name.len() > LONGEST_NAME {
+        return Err(Error::bad_value(format!("`{name:.40}...` is too long for the name of a folder"))
+            .in_column(key)
+            .with_help("partition by another column"));
+    }
+    Ok(name)
+}
+
+fn escape(text: &str) -> String {
+    let spell = |c: char| {
+        let is_special = c.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(c);
+        if is_special { format!("%{:02X}", c as u32) } else { c.to_string() }
+    };
+    text.chars().map(spell).collect()
+}
+
+pub(crate) fn parse_folder_name(name: &str) -> Option<(String, String)> {
     let (key, value) = name.split_once('=').filter(|(key, _)| !key.is_empty())?;
     Some((unescape(key), unescape(value)))
 }
@@ -102,6 +127,13 @@ mod tests {
         let parsed = parse_folder_name("k%3Dey=a%2Fb+100%%2541%+1=北").unwrap();
         assert_eq!(parsed, ("k=ey".to_owned(), "a/b+100%%41%+1=北".to_owned()));
         assert_eq!(unescape("%E5%8C%97%E9"), "北é");
+    }
+
+    #[test]
+    fn only_what_hive_escapes_is_escaped() {
+        assert_eq!(folder_name("k", Some("../a b+}{北\n")).unwrap(), "k=..%2Fa b+}%7B北%0A");
+        assert_eq!(folder_name("k", Some("")).unwrap(), folder_name("k", None).unwrap());
+        assert!(folder_name("k", Some(&"/".repeat(90))).is_err());
     }
 
     #[test]

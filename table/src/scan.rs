@@ -27,7 +27,8 @@ pub(crate) type BatchIterator = Box<dyn Iterator<Item = Result<RecordBatch>> + S
 
 impl Scan {
     pub(crate) fn new(dataset: Dataset) -> Self {
-        let (projection, timestamp_unit, rows, predicate, no_pushdown, stats) = Default::default();
+        let (projection, timestamp_unit, rows, no_pushdown, stats) = Default::default();
+        let predicate = dataset.search.options.filter.clone();
         Self { dataset, projection, timestamp_unit, rows, predicate, no_pushdown, stats }
     }
 

@@ -1,5 +1,6 @@
 //! Writes record batches in any format.
 
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,17 +11,29 @@ use pilaster_scan::types::{logical_type, map_columns};
 use pilaster_scan::{Compression, Error, Result, TableWriter, Workers, WriteOptions};
 use pilaster_text::TextOptions;
 
+use crate::commit::Transaction;
+use crate::folder::plan::Plan;
+use crate::folder::{FolderWriter, Router};
 use crate::format::codec_of_name;
 use crate::output::Output;
-use crate::sort::SortingWriter;
-use crate::{Destination, Format, Summary, formats};
+use crate::shuffle::{Shuffle, Sorter};
+use crate::{Bucketing, Destination, FileSize, Format, MemoryLimit, Summary, formats, listing};
 
 #[derive(Debug, Clone, Default)]
 pub struct OutputOptions {
-    /// If not given, the file's name decides, and a name that states no format means Hive text.
+    /// If not given, the name decides, or else the files of the table that is there. Failing both, it is Hive text.
     pub format: Option<Format>,
+    /// Replace the file or the whole table.
     pub overwrite: bool,
-    /// Codec, stripes and indexes. If `sorted_by` is given, the writer sorts the rows.
+    /// Replace only the partitions that get rows.
+    pub overwrite_partitions: bool,
+    /// Add files to the table, in its layout.
+    pub append: bool,
+    pub partition_by: Vec<String>,
+    pub bucketing: Option<Bucketing>,
+    pub file_size: Option<FileSize>,
+    pub memory_limit: Option<MemoryLimit>,
+    /// Codec, stripes and indexes. If `sorted_by` is given, the writer sorts the rows of each partition and bucket.
     pub write: WriteOptions,
     pub text: TextOptions,
 }
@@ -30,25 +43,50 @@ impl OutputOptions {
     pub fn format_for(&self, destination: &Destination) -> Result<Format> {
         match (self.format, destination.path()) {
             (Some(format), _) => Ok(format),
-            (None, Some(path)) => Ok(Format::of_name(path)?.unwrap_or(Format::HIVE_TEXT)),
+            (None, Some(path)) => self.format_for_table(path),
             (None, None) => {
                 Err(Error::invalid_argument("a stream has no name to tell its format").with_help("pass --to"))
             }
         }
     }
+
+    pub(crate) fn format_for_table(&self, path: &Path) -> Result<Format> {
+        let stated = self.format.or_else(|| listing::format_in_folder(path));
+        Ok(stated.map_or_else(|| Format::of_name(path), |format| Ok(Some(format)))?.unwrap_or(Format::HIVE_TEXT))
+    }
+
+    /// True if these options, or what is at `path`, mean a table folder and not a file.
+    pub(crate) fn mean_a_folder(&self, path: Option<&Path>) -> bool {
+        let is_folder = |path: &Path| path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let has_layout = !self.partition_by.is_empty() || self.bucketing.is_some() || self.file_size.is_some();
+        has_layout || self.append || self.overwrite_partitions || path.is_some_and(is_folder)
+    }
+
+    pub(crate) fn write_within_limit(&self, format: Format) -> WriteOptions {
+        let limited = self.memory_limit.filter(|_| matches!(format, Format::Orc | Format::Parquet));
+        WriteOptions {
+            part_bytes: self.write.part_bytes.or(limited.and_then(MemoryLimit::part_bytes)),
+            ..self.write.clone()
+        }
+    }
 }
 
-/// Streams batches to a destination, encoding on all cores. Dropped unfinished, it leaves no file.
+/// Streams batches to a file or a table folder, encoding on all cores. Dropped unfinished, it changes nothing.
 pub struct Writer {
     name: String,
     schema: SchemaRef,
-    table: Box<dyn TableWriter>,
-    /// Gone after an error, so that a file with a hole cannot be finished.
-    output: Option<Output>,
+    /// Gone after an error, so that output with a hole cannot be finished.
+    sink: Option<Sink>,
     rows: u64,
 }
 
+enum Sink {
+    File(Box<dyn TableWriter>, Output),
+    Folder(Box<FolderWriter>, Arc<Transaction>),
+}
+
 impl Writer {
+    /// If another process is writing the same table, this waits for it.
     pub fn new(
         destination: Destination,
         schema: SchemaRef,
@@ -57,12 +95,22 @@ impl Writer {
     ) -> Result<Self> {
         let name = destination.path().map_or("output".into(), |path| path.display().to_string());
         let schema = Arc::new(map_columns(&schema, logical_type));
-        let open = || {
-            let table = table_writer(options.format_for(&destination)?, destination.path(), &schema, options, workers)?;
-            Ok((table, Output::open(destination, options.overwrite)?))
+        let open = || match (options.mean_a_folder(destination.path()), destination.path()) {
+            (true, Some(path)) => {
+                let transaction = Transaction::begin(path)?;
+                let plan = Plan::new(&transaction, &schema, options, workers)?;
+                Ok(Sink::Folder(FolderWriter::new(plan, &transaction, workers)?.into(), transaction))
+            }
+            (true, None) => {
+                Err(Error::invalid_argument("a table cannot be written to a stream").with_help("name a folder"))
+            }
+            (false, path) => {
+                let table = table_writer(options.format_for(&destination)?, path, &schema, options, workers)?;
+                Ok(Sink::File(table, Output::open(destination, options.overwrite)?))
+            }
         };
-        let (table, output) = open().map_err(|error: Error| error.in_file(&name))?;
-        Ok(Self { name, schema, table, output: Some(output), rows: 0 })
+        let sink = open().map_err(|error: Error| error.in_file(&name))?;
+        Ok(Self { name, schema, sink: Some(sink), rows: 0 })
     }
 
     /// Takes a batch with the writer's columns, in any Arrow layout of their types.
@@ -78,25 +126,65 @@ impl Writer {
     }
 
     pub(crate) fn write_conformed(&mut self, batch: RecordBatch) -> Result<()> {
-        let mut output = self.take_output()?;
+        let routed = self.router().map(|router| router.route(&batch)).transpose();
+        self.write_routed(routed.map_err(|error| error.after_rows(self.rows).in_file(&self.name))?.unwrap_or(batch))
+    }
+
+    /// The first step of writing to a folder, which can run on any thread.
+    pub(crate) fn router(&self) -> Option<Arc<Router>> {
+        if let Some(Sink::Folder(folder, _)) = &self.sink { Some(folder.router()) } else { None }
+    }
+
+    /// Takes a batch that has been through the [`Self::router`], if there is one.
+    pub(crate) fn write_routed(&mut self, batch: RecordBatch) -> Result<()> {
+        let mut sink = self.take_sink()?;
         self.rows += batch.num_rows() as u64;
-        self.table.write(batch, &mut output).map_err(|error| error.in_file(&self.name))?;
-        self.output = Some(output);
-        Ok(())
+        let written = match &mut sink {
+            Sink::File(table, output) => table.write(batch, output),
+            Sink::Folder(folder, _) => folder.write_routed(batch),
+        };
+        self.sink = Some(sink).filter(|_| written.is_ok());
+        written.map_err(|error| error.in_file(&self.name))
     }
 
-    /// Writes what is left, and makes the file appear.
+    /// Writes what is left, and makes the file or the table's new state appear.
     pub fn finish(mut self) -> Result<Summary> {
-        let mut output = self.take_output()?;
-        let warnings = self.table.finish(&mut output).map_err(|error| error.in_file(&self.name))?;
-        let bytes_written = output.written();
-        output.commit().map_err(|error| error.in_file(&self.name))?;
+        let finish = |sink| match sink {
+            Sink::File(mut table, mut output) => {
+                let warnings = table.finish(&mut output)?;
+                let bytes = output.written();
+                output.commit().map(|()| (1, bytes, warnings))
+            }
+            Sink::Folder(folder, transaction) => {
+                let mut written = folder.finish()?;
+                written.warnings.extend(transaction.commit()?);
+                Ok((written.files.len(), written.bytes, written.warnings))
+            }
+        };
+        let (files_written, bytes_written, warnings) =
+            finish(self.take_sink()?).map_err(|error| error.in_file(&self.name))?;
         let warnings = warnings.into_iter().map(|warning| format!("{}: {warning}", self.name)).collect();
-        Ok(Summary { rows: self.rows, bytes_written, warnings })
+        Ok(Summary { rows: self.rows, bytes_written, files_written, warnings })
     }
 
-    fn take_output(&mut self) -> Result<Output> {
-        self.output.take().ok_or_else(|| Error::invalid_argument("an earlier write failed").in_file(&self.name))
+    fn take_sink(&mut self) -> Result<Sink> {
+        self.sink.take().ok_or_else(|| Error::invalid_argument("an earlier write failed").in_file(&self.name))
+    }
+}
+
+struct SortingWriter {
+    sorter: Sorter,
+    inner: Box<dyn TableWriter>,
+}
+
+impl TableWriter for SortingWriter {
+    fn write(&mut self, batch: RecordBatch, _: &mut dyn Write) -> Result<()> {
+        self.sorter.push(batch)
+    }
+
+    fn finish(&mut self, out: &mut dyn Write) -> Result<Vec<String>> {
+        self.sorter.finish(&mut |batch| self.inner.write(batch, out))?;
+        self.inner.finish(out)
     }
 }
 
@@ -107,7 +195,7 @@ fn table_writer(
     options: &OutputOptions,
     workers: &Workers,
 ) -> Result<Box<dyn TableWriter>> {
-    let (write, suffix) = (&options.write, path.and_then(codec_of_name));
+    let (write, suffix) = (&options.write_within_limit(format), path.and_then(codec_of_name));
     refuse_unused_options(format, suffix, write)?;
     let table = match format {
         Format::Orc => formats::orc::writer(schema.clone(), write, workers)?,
@@ -125,10 +213,11 @@ fn table_writer(
     if write.sorted_by.is_empty() {
         return Ok(table);
     }
-    Ok(Box::new(SortingWriter::new(table, schema, &write.sorted_by, workers)?))
+    let shuffle = Shuffle::new(schema, &write.sorted_by, MemoryLimit::held_bytes(options.memory_limit), None, workers)?;
+    Ok(Box::new(SortingWriter { sorter: Sorter::new(shuffle), inner: table }))
 }
 
-fn refuse_unused_options(format: Format, suffix: Option<Compression>, write: &WriteOptions) -> Result<()> {
+pub(crate) fn refuse_unused_options(format: Format, suffix: Option<Compression>, write: &WriteOptions) -> Result<()> {
     let is_columnar = matches!(format, Format::Orc | Format::Parquet);
     let unused = [
         ("--bloom", !is_columnar && !write.bloom_columns.is_empty()),

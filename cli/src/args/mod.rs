@@ -1,6 +1,7 @@
 //! The command line.
 
 mod read;
+mod table;
 mod text;
 mod write;
 
@@ -8,7 +9,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
 
-pub use read::{FilterArgs, ReadArgs, SelectArgs};
+pub use read::{FilterArgs, ReadArgs, SelectArgs, Sink};
+pub use table::{AsOfArgs, CompactArgs, HistoryCommand, MergeArgs};
 pub use write::WriteArgs;
 
 /// Read, write, inspect and convert ORC, Parquet and Hive text with no JVM.
@@ -27,6 +29,15 @@ pub enum Command {
     Schema(SchemaArgs),
     /// Show how a file is stored
     Inspect(InspectArgs),
+    /// Merge a table's small files
+    Compact(CompactArgs),
+    /// Keep and query a history (zipper) table
+    #[command(subcommand)]
+    History(HistoryCommand),
+}
+
+fn trimmed(names: &[String]) -> Vec<String> {
+    names.iter().map(|name| name.trim().to_owned()).collect()
 }
 
 #[derive(Args)]
@@ -34,7 +45,7 @@ pub struct ConvertArgs {
     /// Files, table folders, globs, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    /// The file to write, or - for standard output
+    /// The file or table folder to write, or - for standard output
     pub output: PathBuf,
     #[command(flatten)]
     pub select: SelectArgs,

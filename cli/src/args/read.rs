@@ -8,10 +8,11 @@ use std::time::Instant;
 use clap::Args;
 use pilaster::arrow_schema::TimeUnit;
 use pilaster::{
-    Calendar, Dataset, Error, Format, Inputs, Predicate, ReadOptions, Result, Scan, ScanStats, TextFormat, TextOptions,
-    Workers, WriterHints,
+    Calendar, Dataset, Error, FindOptions, Format, Inputs, MemoryLimit, Predicate, Pruned, ReadOptions, Result, Scan,
+    ScanStats, SchemaRef, TextFormat, TextOptions, Workers, WriteIds, WriterHints,
 };
 
+use super::table::BucketArgs;
 use super::text::TextArgs;
 use crate::{note, stats, units};
 
@@ -23,7 +24,7 @@ pub struct ReadArgs {
     schema: Option<String>,
     /// orc, parquet, csv, tsv, hive or jsonl [default: by magic bytes, then by extension, else hive]
     #[arg(long, value_name = "FORMAT")]
-    from: Option<Format>,
+    pub from: Option<Format>,
     /// The writer's time zone, for files that do not record it [default: UTC]
     #[arg(long, value_name = "ZONE")]
     writer_zone: Option<String>,
@@ -33,32 +34,94 @@ pub struct ReadArgs {
     /// [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Sort, partition and merge within this much memory, such as 256M; the rest goes to temporary files
+    #[arg(long, value_name = "BYTES", value_parser = memory_limit)]
+    pub memory_limit: Option<MemoryLimit>,
+    /// Read a Hive ACID table as if all its writes had committed
+    #[arg(long, conflicts_with = "valid_write_ids")]
+    assume_committed: bool,
+    /// The committed writes of a Hive ACID table, such as 1-5,7
+    #[arg(long, value_name = "IDS")]
+    valid_write_ids: Option<WriteIds>,
     /// Print rows, bytes read, time and what --where skipped on standard error
     #[arg(long)]
     stats: bool,
+    #[command(flatten)]
+    pub buckets: BucketArgs,
     #[command(flatten)]
     text: TextArgs,
     #[arg(skip)]
     skipped: ScanStats,
 }
 
+fn memory_limit(text: &str) -> Result<MemoryLimit> {
+    MemoryLimit::new(units::parse_bytes(text)?)
+}
+
+/// Where a command's rows go.
+#[derive(Clone, Copy, Default)]
+pub struct Sink {
+    pub format: Option<Format>,
+    /// It may be a table, which the bucket options are then about.
+    pub takes_buckets: bool,
+}
+
 impl ReadArgs {
-    /// Opens the inputs. Also returns the text options of the output, which has the format `output`.
-    pub fn open(&self, paths: &[impl AsRef<Path>], output: Option<Format>) -> Result<(Dataset, TextOptions)> {
-        let schema = self.schema.as_deref().map(pilaster::parse_schema).transpose()?.map(Arc::new);
-        let inputs = Inputs::find(paths, self.from)?;
-        let (text, output_text) = self.text.options(inputs.has_text(), output.is_some_and(Format::is_text))?;
+    /// The options for reading, and the text options of the output.
+    pub fn options(&self, reads_text: bool, output: Option<Format>) -> Result<(ReadOptions, TextOptions)> {
+        let (text, output_text) = self.text.options(reads_text, output.is_some_and(Format::is_text))?;
         let hints = WriterHints { zone: self.writer_zone.clone(), calendar: self.calendar };
-        let workers = self.threads.map(|threads| Workers::new(threads.get())).transpose()?;
+        let wanted = || self.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
+        let threads = self.memory_limit.map(|limit| limit.threads().min(wanted())).or(self.threads.map(usize::from));
+        let workers = threads.map(Workers::new).transpose()?;
         let partitions_as_hive_prints = output == Some(Format::Text(TextFormat::HiveResult));
-        Ok((
-            Dataset::open(inputs, &ReadOptions { schema, text, hints, workers, partitions_as_hive_prints })?,
-            output_text,
-        ))
+        Ok((ReadOptions { schema: self.schema()?, text, hints, workers, partitions_as_hive_prints }, output_text))
+    }
+
+    fn schema(&self) -> Result<Option<SchemaRef>> {
+        Ok(self.schema.as_deref().map(pilaster::parse_schema).transpose()?.map(Arc::new))
+    }
+
+    /// Opens the inputs, as far as they have rows that pass `filter`. Also returns the text options of the output.
+    pub fn open(
+        &self,
+        paths: &[impl AsRef<Path>],
+        filter: Option<Predicate>,
+        sink: Sink,
+    ) -> Result<(Dataset, TextOptions)> {
+        let write_ids = self.valid_write_ids.clone().or(self.assume_committed.then(WriteIds::all));
+        let bucketing = self.buckets.bucketing().filter(|_| !sink.takes_buckets);
+        let find = FindOptions { format: self.from, filter, schema: self.schema()?, bucketing, write_ids };
+        let inputs = Inputs::find_with(paths, &find)?;
+        let (options, output_text) = self.options(inputs.has_text(), sink.format)?;
+        Ok((Dataset::open(inputs, &options)?, output_text))
+    }
+
+    /// [`Self::open`] and a scan of the rows that pass both `filter` and `also`. `narrow` may choose columns.
+    pub fn open_filtered(
+        &self,
+        paths: &[impl AsRef<Path>],
+        (filter, also): (&FilterArgs, Option<Predicate>),
+        sink: Sink,
+        narrow: impl Fn(Scan) -> Result<Scan>,
+    ) -> Result<(Dataset, Scan, TextOptions)> {
+        let predicate = filter.predicate()?.into_iter().chain(also).reduce(Predicate::and);
+        if !filter.no_pushdown {
+            let (dataset, text) = self.open(paths, predicate.clone(), sink)?;
+            match narrow(self.scan(&dataset)) {
+                // Only files that were left out may have a chosen column.
+                Err(_) if dataset.pruned() != Pruned::default() => {}
+                scan => return Ok((dataset, scan?, text)),
+            }
+        }
+        let (dataset, text) = self.open(paths, None, sink)?;
+        let scan = predicate.into_iter().try_fold(self.scan(&dataset), Scan::filter)?;
+        let scan = narrow(if filter.no_pushdown { scan.without_pushdown() } else { scan })?;
+        Ok((dataset, scan, text))
     }
 
     /// A scan of `dataset` whose figures [`Self::report`] can print.
-    pub fn scan(&self, dataset: &Dataset) -> Scan {
+    fn scan(&self, dataset: &Dataset) -> Scan {
         if self.stats { dataset.scan().with_stats(&self.skipped) } else { dataset.scan() }
     }
 
@@ -66,6 +129,7 @@ impl ReadArgs {
     pub fn report(&self, dataset: &Dataset, rows: u64, warnings: &[String], started: Instant) {
         warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
         if self.stats {
+            stats::print_pruned(dataset.pruned());
             stats::print_skipped(&self.skipped);
             let of_size = dataset.size().map(|size| format!(" of {size}")).unwrap_or_default();
             let time = units::duration(started.elapsed());
@@ -86,14 +150,9 @@ pub struct FilterArgs {
 }
 
 impl FilterArgs {
-    pub fn predicate(&self) -> Result<Option<Predicate>> {
+    fn predicate(&self) -> Result<Option<Predicate>> {
         let terms = self.conditions.iter().map(|condition| pilaster::parse_predicate(condition));
         Ok(terms.collect::<Result<Vec<_>>>()?.into_iter().reduce(Predicate::and))
-    }
-
-    pub fn apply(&self, scan: Scan) -> Result<Scan> {
-        let scan = if self.no_pushdown { scan.without_pushdown() } else { scan };
-        self.predicate()?.into_iter().try_fold(scan, Scan::filter)
     }
 }
 
@@ -131,9 +190,12 @@ impl SelectArgs {
         self.limit.or(self.offset).is_some() || !self.filter.conditions.is_empty()
     }
 
-    /// Narrows a scan of all columns and rows.
-    pub fn apply(&self, scan: Scan) -> Result<Scan> {
-        let mut scan = self.filter.apply(scan)?;
+    pub fn names_columns(&self) -> bool {
+        !self.columns.is_empty()
+    }
+
+    /// Narrows a scan of all columns that has been filtered.
+    pub fn apply(&self, mut scan: Scan) -> Result<Scan> {
         if !self.columns.is_empty() {
             let schema = scan.schema();
             let exists = |name: &str| schema.column_with_name(name).is_some();

@@ -5,17 +5,44 @@ use std::num::NonZeroUsize;
 use clap::Args;
 use pilaster::{Compat, Compression, Error, Format, OutputOptions, Result, SortKey, WriteOptions};
 
+use super::table::SizeArgs;
+use super::{ReadArgs, trimmed};
 use crate::units::parse_bytes;
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Writing")]
 pub struct WriteArgs {
-    /// orc, parquet, csv, tsv, hive, jsonl or arrow [default: by extension, else hive]
+    /// Replace the file or table if it exists
+    #[arg(long, group = "mode")]
+    overwrite: bool,
+    /// Replace only the partitions that get rows
+    #[arg(long, group = "mode")]
+    overwrite_partitions: bool,
+    /// Add to the table, in its format and layout
+    #[arg(long, group = "mode")]
+    append: bool,
+    #[command(flatten)]
+    layout: LayoutArgs,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Writing")]
+pub struct LayoutArgs {
+    /// orc, parquet, csv, tsv, hive, jsonl or arrow [default: as the table has, or by extension]
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
-    /// Replace the output if it exists
-    #[arg(long)]
-    overwrite: bool,
+    /// Write a folder for each value of these columns
+    #[arg(long, value_delimiter = ',', value_name = "A,B", help_heading = "Tables")]
+    partition_by: Vec<String>,
+    #[command(flatten)]
+    size: SizeArgs,
+    #[command(flatten)]
+    encoding: EncodingArgs,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Writing")]
+pub struct EncodingArgs {
     /// none, zstd, zlib, gzip, snappy, lz4, brotli or bzip2 [default: by --compat; for text, by suffix]
     #[arg(long)]
     codec: Option<Compression>,
@@ -31,7 +58,7 @@ pub struct WriteArgs {
     /// The false positive rate of Bloom filters [default: 0.01]
     #[arg(long, value_name = "RATE")]
     bloom_fpp: Option<f64>,
-    /// Sort the rows, such as 'day, clicks desc'
+    /// Sort the rows, within each partition and bucket, such as 'day, clicks desc'
     #[arg(long, value_delimiter = ',', value_name = "A,B", value_parser = sort_key)]
     sort_by: Vec<SortKey>,
     /// The size of a stripe or row group before encoding, such as 128M
@@ -63,12 +90,33 @@ fn key_value(text: &str) -> Result<(String, Vec<u8>)> {
 }
 
 impl WriteArgs {
-    pub fn options(&self) -> OutputOptions {
-        let write = WriteOptions {
+    pub fn options(&self, read: &ReadArgs) -> OutputOptions {
+        let Self { overwrite, overwrite_partitions, append, .. } = *self;
+        OutputOptions { overwrite, overwrite_partitions, append, ..self.layout.options(read) }
+    }
+}
+
+impl LayoutArgs {
+    pub fn options(&self, read: &ReadArgs) -> OutputOptions {
+        OutputOptions {
+            format: self.to,
+            partition_by: trimmed(&self.partition_by),
+            bucketing: read.buckets.bucketing(),
+            file_size: self.size.file_size(),
+            memory_limit: read.memory_limit,
+            write: self.encoding.options(),
+            ..OutputOptions::default()
+        }
+    }
+}
+
+impl EncodingArgs {
+    pub fn options(&self) -> WriteOptions {
+        WriteOptions {
             compression: self.codec,
             level: self.level,
             compat: self.compat,
-            bloom_columns: self.bloom.iter().map(|name| name.trim().to_owned()).collect(),
+            bloom_columns: trimmed(&self.bloom),
             bloom_false_positives: self.bloom_fpp,
             part_bytes: self.stripe_size,
             part_rows: self.row_group_rows.map(usize::from),
@@ -76,7 +124,6 @@ impl WriteArgs {
             sorted_by: self.sort_by.clone(),
             metadata: self.metadata.clone(),
             ..WriteOptions::default()
-        };
-        OutputOptions { format: self.to, overwrite: self.overwrite, write, ..OutputOptions::default() }
+        }
     }
 }

@@ -2,18 +2,28 @@ use std::io::{self, IsTerminal};
 use std::time::Instant;
 
 use pilaster::text::spell_cells;
-use pilaster::{Destination, Format, OutputOptions, Result, Scan, TextFormat};
+use pilaster::{Dataset, Destination, Format, OutputOptions, Result, Scan, TextFormat, TextOptions};
 
-use crate::args::{CatArgs, PrintFormat};
+use crate::args::{CatArgs, PrintFormat, ReadArgs, Sink};
 use crate::{progress, terminal};
 
 /// A table's columns are as wide as their cells, so a long one is printed in pages.
 const PAGE_ROWS: usize = 1000;
 
 pub fn run(args: &CatArgs) -> Result<()> {
+    let open =
+        |sink| args.read.open_filtered(&args.inputs, (&args.select.filter, None), sink, |scan| args.select.apply(scan));
+    print(args.format, &args.read, open)
+}
+
+pub fn print(
+    format: Option<PrintFormat>,
+    read: &ReadArgs,
+    open: impl FnOnce(Sink) -> Result<(Dataset, Scan, TextOptions)>,
+) -> Result<()> {
     let started = Instant::now();
     let on_terminal = io::stdout().is_terminal();
-    let format = match args.format.unwrap_or(if on_terminal { PrintFormat::Table } else { PrintFormat::Csv }) {
+    let format = match format.unwrap_or(if on_terminal { PrintFormat::Table } else { PrintFormat::Csv }) {
         PrintFormat::Table => None,
         PrintFormat::Csv => Some(Format::Text(TextFormat::Csv)),
         PrintFormat::Tsv => Some(Format::Text(TextFormat::Tsv)),
@@ -21,8 +31,7 @@ pub fn run(args: &CatArgs) -> Result<()> {
         PrintFormat::Jsonl => Some(Format::Text(TextFormat::JsonLines)),
         PrintFormat::Arrow => Some(Format::Arrow),
     };
-    let (dataset, text) = args.read.open(&args.inputs, format)?;
-    let scan = args.select.apply(args.read.scan(&dataset))?;
+    let (dataset, scan, text) = open(Sink { format, takes_buckets: false })?;
     let (rows, warnings) = match format {
         None => (print_table(&scan)?, dataset.warnings()),
         Some(kind) => {
@@ -33,7 +42,7 @@ pub fn run(args: &CatArgs) -> Result<()> {
             (summary.rows, summary.warnings)
         }
     };
-    args.read.report(&dataset, rows, &warnings, started);
+    read.report(&dataset, rows, &warnings, started);
     Ok(())
 }
 

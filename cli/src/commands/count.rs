@@ -2,13 +2,13 @@ use std::time::Instant;
 
 use pilaster::Result;
 
-use crate::args::CountArgs;
+use crate::args::{CountArgs, Sink};
 use crate::terminal;
 
 pub fn run(args: &CountArgs) -> Result<()> {
     let started = Instant::now();
-    let (dataset, _) = args.read.open(&args.inputs, None)?;
-    let rows = args.filter.apply(args.read.scan(&dataset))?.count()?;
+    let (dataset, scan, _) = args.read.open_filtered(&args.inputs, (&args.filter, None), Sink::default(), Ok)?;
+    let rows = scan.count()?;
     terminal::print(&rows.to_string())?;
     args.read.report(&dataset, rows, &dataset.warnings(), started);
     Ok(())

@@ -3,7 +3,7 @@ use std::time::Instant;
 use pilaster::Result;
 use pilaster::inspection::{Column, Detail, Inspection, Part, Statistics};
 
-use crate::args::InspectArgs;
+use crate::args::{InspectArgs, Sink};
 use crate::terminal::{self, escaped, table};
 use crate::units;
 
@@ -14,7 +14,7 @@ pub fn run(args: &InspectArgs) -> Result<()> {
     let levels = [(args.indexes, Detail::Indexes), (args.streams, Detail::Pieces), (args.stripes, Detail::Parts)];
     let detail = levels.into_iter().find(|(asked, _)| *asked).map_or(Detail::Summary, |(_, detail)| detail);
     let started = Instant::now();
-    let (dataset, _) = args.read.open(&[&args.input], None)?;
+    let (dataset, _) = args.read.open(&[&args.input], None, Sink::default())?;
     args.read.report(&dataset, 0, &dataset.warnings(), started);
     let files: Vec<(&str, Inspection)> = dataset.inspect(detail).collect::<Result<_>>()?;
     if args.json {

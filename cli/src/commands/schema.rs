@@ -2,12 +2,12 @@ use std::time::Instant;
 
 use pilaster::{Result, type_text};
 
-use crate::args::SchemaArgs;
+use crate::args::{SchemaArgs, Sink};
 use crate::terminal::{self, escaped};
 
 pub fn run(args: &SchemaArgs) -> Result<()> {
     let started = Instant::now();
-    let (dataset, _) = args.read.open(&[&args.input], None)?;
+    let (dataset, _) = args.read.open(&[&args.input], None, Sink::default())?;
     args.read.report(&dataset, 0, &dataset.warnings(), started);
     if args.ddl {
         return terminal::print(&dataset.hive_ddl()?);

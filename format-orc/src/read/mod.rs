@@ -7,6 +7,7 @@ mod inspect;
 mod nested;
 mod runs;
 mod split;
+pub(crate) mod stored;
 mod stream;
 mod string;
 mod stripe;

@@ -8,7 +8,7 @@ use pilaster_scan::{PartAppender, Result, UserMetadata};
 use prost::Message;
 
 use super::statistics::Statistics;
-use super::{EncodedStripe, Settings};
+use super::{EncodedStripe, Settings, StoredStripe};
 use crate::proto::{self, Footer, KeyValue, Metadata, PostScript, StripeInformation, StripeStatistics};
 use crate::schema::Column;
 use crate::{MAGIC, WRITER_ID};
@@ -16,8 +16,9 @@ use crate::{MAGIC, WRITER_ID};
 /// Writers other than Java's count their versions from 6.
 const WRITER_VERSION: u32 = 6;
 
+#[derive(Clone)]
 pub struct StripeAppender {
-    settings: Arc<Settings>,
+    pub(super) settings: Arc<Settings>,
     user_metadata: UserMetadata,
     written: u64,
     stripes: Vec<StripeInformation>,
@@ -53,6 +54,21 @@ impl StripeAppender {
         Ok((self.written - length, length))
     }
 
+    fn record(&mut self, offset: u64, information: StripeInformation, statistics: &[Statistics]) {
+        self.stripes.push(StripeInformation { offset: Some(offset), ..information });
+        let col_stats = statistics.iter().map(|column| column.to_message(self.settings.is_legacy)).collect();
+        self.stripe_statistics.extend(Metadata { stripe_stats: vec![StripeStatistics { col_stats }] }.encode_to_vec());
+        self.file_statistics.iter_mut().zip(statistics).for_each(|(file, stripe)| file.merge(stripe));
+    }
+
+    /// Makes room for a stripe of another file. The caller must write its [`StoredStripe::bytes`] to `out` next.
+    pub fn append_stored(&mut self, stripe: &StoredStripe, out: &mut dyn Write) -> Result<()> {
+        let (offset, _) = self.write(&[], out)?;
+        self.written += stripe.bytes().end - stripe.bytes().start;
+        self.record(offset, stripe.information.clone(), &stripe.statistics);
+        Ok(())
+    }
+
     fn footer(&mut self, content_length: u64) -> Footer {
         let settings = &self.settings;
         let pair = |(key, value): (String, Vec<u8>)| KeyValue { key: Some(key), value: Some(value.into()) };
@@ -83,11 +99,8 @@ impl PartAppender for StripeAppender {
 
     fn append(&mut self, stripe: EncodedStripe, out: &mut dyn Write) -> Result<()> {
         let (offset, _) = self.write(&stripe.chunks, out)?;
-        self.stripes.push(StripeInformation { offset: Some(offset), ..stripe.information });
         self.is_in_utc &= stripe.is_in_utc;
-        let col_stats = stripe.statistics.iter().map(|column| column.to_message(self.settings.is_legacy)).collect();
-        self.stripe_statistics.extend(Metadata { stripe_stats: vec![StripeStatistics { col_stats }] }.encode_to_vec());
-        self.file_statistics.iter_mut().zip(&stripe.statistics).for_each(|(file, stripe)| file.merge(stripe));
+        self.record(offset, stripe.information, &stripe.statistics);
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 mod bloom;
 mod column;
+mod copy;
 mod decimal;
 mod file;
 mod nested;
@@ -20,6 +21,7 @@ use pilaster_scan::calendar::Calendar;
 use pilaster_scan::types::{hive_field, map_columns, map_leaves};
 use pilaster_scan::{Compat, Compression, Error, PartLimits, Result, WriteOptions};
 
+pub use self::copy::StoredStripe;
 pub use self::file::StripeAppender;
 pub(crate) use self::statistics::decimal_text;
 pub use self::stripe::{EncodedStripe, StripeEncoder};

@@ -23,6 +23,8 @@ pub type Bounds<T> = Option<(T, T)>;
 pub enum Summary {
     #[default]
     None,
+    /// A copied stripe states none, so the file cannot either.
+    Unstated,
     Booleans {
         trues: u64,
     },
@@ -81,6 +83,7 @@ impl Statistics {
         self.has_null |= other.has_null;
         self.stored_bytes = other.stored_bytes.map(|more| self.stored_bytes.unwrap_or(0) + more);
         match (&mut self.summary, &other.summary) {
+            (Unstated, _) => {}
             (Booleans { trues: total }, Booleans { trues: more })
             | (Binary { bytes: total }, Binary { bytes: more }) => *total += more,
             (Integers { bounds, sum }, Integers { bounds: other, sum: more }) => {
@@ -118,7 +121,7 @@ impl Statistics {
             ..Default::default()
         };
         match self.summary.clone() {
-            Summary::None => {}
+            Summary::None | Summary::Unstated => {}
             Summary::Booleans { trues } => message.bucket_statistics = Some(BucketStatistics { count: vec![trues] }),
             Summary::Integers { bounds, sum } => {
                 let (minimum, maximum) = bounds.unzip();

@@ -19,6 +19,7 @@ pub struct StripeEncoder {
 }
 
 /// A stripe's bytes, with what the file's footer says of it.
+#[derive(Clone)]
 pub struct EncodedStripe {
     pub(super) chunks: Vec<Vec<u8>>,
     pub(super) information: StripeInformation,

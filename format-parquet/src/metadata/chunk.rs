@@ -164,11 +164,13 @@ impl ChunkMeta {
             writer.i64(9, self.data_offset);
             writer.i64(11, self.dictionary_offset);
             writer.structure(12, |writer| self.statistics.write(writer));
-            writer.structs(13, &self.page_counts, |pages, writer| {
-                writer.i32(1, pages.page_type.0);
-                writer.i32(2, pages.encoding.0);
-                writer.i32(3, pages.count);
-            });
+            if !self.page_counts.is_empty() {
+                writer.structs(13, &self.page_counts, |pages, writer| {
+                    writer.i32(1, pages.page_type.0);
+                    writer.i32(2, pages.encoding.0);
+                    writer.i32(3, pages.count);
+                });
+            }
             writer.i64(14, self.bloom_offset);
             writer.i32(15, self.bloom_bytes.map(|bytes| bytes as i32));
         });

@@ -29,7 +29,7 @@ use crate::schema::{ParquetSchema, Shape, StoredSchema};
 
 /// An open Parquet file.
 pub struct ParquetReader {
-    file: Arc<File>,
+    pub(crate) file: Arc<File>,
     hints: WriterHints,
     stored_schema_is_damaged: bool,
 }

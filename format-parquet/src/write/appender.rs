@@ -7,7 +7,8 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pilaster_scan::{Compat, Error, PartAppender, Projection, Result, WriteOptions};
 
-use super::EncodedRowGroup;
+use super::chunk::EncodedChunk;
+use super::{EncodedRowGroup, StoredRowGroup};
 use crate::metadata::{ChunkMeta, MAGIC, SortingColumn, write_offset_index};
 use crate::origin::*;
 use crate::schema::{ParquetSchema, Shape};
@@ -27,9 +28,10 @@ const HYBRID_KEYS: [(&str, &str); 5] = [
     (HIVE_PROLEPTIC, "false"),
 ];
 
+#[derive(Clone)]
 pub struct RowGroupAppender {
-    schema: Arc<ParquetSchema>,
-    compat: Compat,
+    pub(super) schema: Arc<ParquetSchema>,
+    pub(super) compat: Compat,
     sorting: Vec<SortingColumn>,
     key_values: Vec<(String, String)>,
     warnings: Vec<String>,
@@ -41,6 +43,7 @@ pub struct RowGroupAppender {
     has_early_times: bool,
 }
 
+#[derive(Clone)]
 struct WrittenRowGroup {
     rows: u64,
     chunks: Vec<ChunkMeta>,
@@ -96,6 +99,45 @@ impl RowGroupAppender {
         Ok(self.position - bytes.len() as u64)
     }
 
+    /// Notes the indexes of a chunk whose offsets count from `start`.
+    fn index_chunk(&mut self, chunk: &mut EncodedChunk, start: u64) {
+        let meta = &mut chunk.meta;
+        meta.data_offset += start;
+        meta.dictionary_offset = meta.dictionary_offset.map(|offset| offset + start);
+        chunk.pages.iter_mut().for_each(|page| page.offset += start);
+        meta.offset_index = (!chunk.pages.is_empty())
+            .then(|| appended(&mut self.offset_indexes, |out| write_offset_index(&chunk.pages, out)));
+        meta.column_index =
+            chunk.column_index.take().map(|index| appended(&mut self.column_indexes, |out| out.extend(index)));
+        self.has_early_times |= chunk.has_early_times;
+    }
+
+    fn put_bloom_filters(&mut self, part: &mut EncodedRowGroup, out: &mut dyn Write) -> Result<()> {
+        for chunk in &mut part.chunks {
+            if let Some(filter) = &chunk.bloom_filter {
+                (chunk.meta.bloom_offset, chunk.meta.bloom_bytes) =
+                    (Some(self.put(filter, out)?), Some(filter.len() as u64));
+            }
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, part: EncodedRowGroup) {
+        let chunks = part.chunks.into_iter().map(|chunk| chunk.meta).collect();
+        self.row_groups.push(WrittenRowGroup { rows: part.rows, chunks });
+    }
+
+    /// Makes room for a row group of another file. The caller must write its [`StoredRowGroup::bytes`] to `out` next.
+    pub fn append_stored(&mut self, stored: &StoredRowGroup, out: &mut dyn Write) -> Result<()> {
+        let mut part = stored.described.clone();
+        self.put_bloom_filters(&mut part, out)?;
+        let start = self.put(&[], out)?;
+        part.chunks.iter_mut().for_each(|chunk| self.index_chunk(chunk, start));
+        self.position += stored.bytes().end - stored.bytes().start;
+        self.record(part);
+        Ok(())
+    }
+
     fn write_footer(&self, writer: &mut Writer) {
         let calendar: &[_] = if self.compat == Compat::Legacy { &HYBRID_KEYS } else { &PROLEPTIC_KEYS };
         let own = self.key_values.iter().map(|(key, value)| (key.as_str(), value.as_str()));
@@ -147,26 +189,11 @@ impl PartAppender for RowGroupAppender {
         for chunk in &mut part.chunks {
             let start = self.put(&[], out)?;
             chunk.bytes.iter().try_for_each(|piece| self.put(piece, out).map(drop))?;
-            let meta = &mut chunk.meta;
-            meta.data_offset += start;
-            meta.dictionary_offset = meta.dictionary_offset.map(|offset| offset + start);
-            chunk.pages.iter_mut().for_each(|page| page.offset += start);
-            meta.offset_index = Some(appended(&mut self.offset_indexes, |out| write_offset_index(&chunk.pages, out)));
-            meta.column_index =
-                chunk.column_index.take().map(|index| appended(&mut self.column_indexes, |out| out.extend(index)));
-            self.has_early_times |= chunk.has_early_times;
+            self.index_chunk(chunk, start);
         }
         // Filters follow their row group, so that they need not be held until the end.
-        for chunk in &mut part.chunks {
-            if let Some(filter) = &chunk.bloom_filter {
-                (chunk.meta.bloom_offset, chunk.meta.bloom_bytes) =
-                    (Some(self.put(filter, out)?), Some(filter.len() as u64));
-            }
-        }
-        self.row_groups.push(WrittenRowGroup {
-            rows: part.rows,
-            chunks: part.chunks.into_iter().map(|chunk| chunk.meta).collect(),
-        });
+        self.put_bloom_filters(&mut part, out)?;
+        self.record(part);
         Ok(())
     }
 

@@ -29,6 +29,7 @@ thread_local! {
 }
 
 /// Offsets count from the chunk's first byte, so it can be appended anywhere.
+#[derive(Clone)]
 pub struct EncodedChunk {
     /// The chunk's bytes, in pieces.
     pub bytes: Vec<Vec<u8>>,
@@ -205,7 +206,7 @@ fn encodings(page_counts: &[PageCount]) -> Vec<Encoding> {
     encodings
 }
 
-fn is_early(leaf: &Leaf, min: &[u8]) -> bool {
+pub fn is_early(leaf: &Leaf, min: &[u8]) -> bool {
     match (&leaf.data_type, leaf.physical) {
         (DataType::Date32, _) => i64::from(i32::from_le_bytes(padded(min, 0))) < GREGORIAN_START,
         (_, Physical::Int96) => int96_parts(min) >> 64 < AGREED_FROM_SECOND.into(),

@@ -3,6 +3,7 @@
 mod appender;
 mod bounds;
 mod chunk;
+mod copy;
 mod form;
 mod gather;
 mod keys;
@@ -20,6 +21,7 @@ use rayon::prelude::*;
 
 pub use appender::RowGroupAppender;
 use chunk::EncodedChunk;
+pub use copy::{StoredRowGroup, writer_like};
 use settings::Settings;
 use shred::LeafPath;
 
@@ -27,7 +29,11 @@ use crate::schema::{Mapped, ParquetSchema, map_schema};
 
 /// The two halves of a writer of `schema`, to be joined by [`pilaster_scan::parallel_writer`].
 pub fn writer(schema: SchemaRef, options: &WriteOptions) -> Result<(RowGroupEncoder, RowGroupAppender)> {
-    let Mapped { schema, stored, warnings } = map_schema(&schema, options)?;
+    writer_of(map_schema(&schema, options)?, options)
+}
+
+fn writer_of(mapped: Mapped, options: &WriteOptions) -> Result<(RowGroupEncoder, RowGroupAppender)> {
+    let Mapped { schema, stored, warnings } = mapped;
     let schema = Arc::new(schema);
     let encoder = RowGroupEncoder {
         settings: Settings::new(&schema, options)?,
@@ -44,6 +50,7 @@ pub struct RowGroupEncoder {
 }
 
 /// A row group's pages and metadata, with offsets that count from the start of each chunk.
+#[derive(Clone)]
 pub struct EncodedRowGroup {
     rows: u64,
     chunks: Vec<EncodedChunk>,

@@ -42,6 +42,7 @@ pub enum Compressor {
 }
 
 /// A compressed part.
+#[derive(Clone)]
 pub struct Packed {
     pub bytes: Vec<u8>,
     /// For zlib, the Adler-32 and length of the text.
@@ -93,6 +94,7 @@ impl Compressor {
 }
 
 /// Joins packed parts into a file.
+#[derive(Clone)]
 pub struct Joiner {
     compressor: Compressor,
     /// The Adler-32 of all text so far, once there is a part.

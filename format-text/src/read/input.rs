@@ -77,7 +77,7 @@ impl Input {
         Ok(head)
     }
 
-    fn text(&self) -> Result<Stream> {
+    pub fn text(&self) -> Result<Stream> {
         let Some(source) = self.file.clone() else {
             return lock(&self.stream).take().ok_or_else(|| Error::invalid_argument("a stream can only be read once"));
         };

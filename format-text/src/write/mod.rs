@@ -39,6 +39,18 @@ pub fn text_writer(
     options: &TextOptions,
     workers: &Workers,
 ) -> Result<Box<dyn TableWriter>> {
+    let (encoder, appender) = text_parts(schema, format, compression, level, options)?;
+    Ok(parallel_writer(encoder, appender, workers))
+}
+
+/// The two halves of a [`text_writer`].
+pub fn text_parts(
+    schema: &SchemaRef,
+    format: TextFormat,
+    compression: Option<Compression>,
+    level: Option<i32>,
+    options: &TextOptions,
+) -> Result<(Encoder, Appender)> {
     let dialect = Dialect::new(format, options, Direction::Write)?;
     let (family, levels) = (dialect.family, dialect.checked_levels(schema.fields())?);
     let mut names = HashSet::new();
@@ -64,7 +76,7 @@ pub fn text_writer(
     );
     let start = (!start.is_empty()).then(|| compressor.pack(start)).transpose()?;
     let encoder = Encoder { fields: schema.fields().clone(), lines, compressor };
-    Ok(parallel_writer(encoder, Appender { start, joiner: Joiner::new(compressor), warning }, workers))
+    Ok((encoder, Appender { start, joiner: Joiner::new(compressor), warning }))
 }
 
 fn write_header(lines: &LineWriter, fields: &Fields, out: &mut Vec<u8>) -> Result<()> {
@@ -73,7 +85,7 @@ fn write_header(lines: &LineWriter, fields: &Fields, out: &mut Vec<u8>) -> Resul
     lines.for_names().write(&strings, &names.collect::<Vec<_>>(), 1, out).map_err(|error| error.at("the header"))
 }
 
-struct Encoder {
+pub struct Encoder {
     fields: Fields,
     lines: LineWriter,
     compressor: Compressor,
@@ -99,7 +111,8 @@ impl PartEncoder for Encoder {
     }
 }
 
-struct Appender {
+#[derive(Clone)]
+pub struct Appender {
     /// The byte order mark and header, until they are written.
     start: Option<Packed>,
     joiner: Joiner,

@@ -134,7 +134,7 @@ impl Filter {
     }
 
     /// This filter with the path of each column changed.
-    pub(crate) fn moved(&self, path_of: impl Fn(&[usize]) -> Vec<usize>) -> Result<Self> {
+    pub fn moved(&self, path_of: impl Fn(&[usize]) -> Vec<usize>) -> Result<Self> {
         self.0.rewritten(&|path, domain| Ok((Side::Column(path_of(path)), domain))).map(Self)
     }
 

@@ -3,6 +3,7 @@
 pub(crate) mod arrow;
 pub(crate) mod orc;
 pub(crate) mod parquet;
+pub(crate) mod parts;
 pub(crate) mod text;
 
 use std::sync::Arc;

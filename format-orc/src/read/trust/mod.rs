@@ -43,7 +43,7 @@ impl Trust {
         self.writer == Some(JAVA) && self.version < version
     }
 
-    fn is_cpp_before(self, software: [u32; 3]) -> bool {
+    pub fn is_cpp_before(self, software: [u32; 3]) -> bool {
         self.writer == Some(CPP) && self.software < software
     }
 

@@ -1,0 +1,94 @@
+//! Every change that a commit makes to the file system. Tests make each one fail in turn.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::path::Path;
+
+use pilaster_scan::{Error, Result};
+
+/// Runs one step, and names `path` in its error.
+pub fn step<T>(path: &Path, action: impl FnOnce() -> io::Result<T>) -> Result<T> {
+    #[cfg(test)]
+    super::faults::before_step(path)?;
+    action().map_err(|error| Error::from(error).in_file(path.display()))
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    step(path, || fs::create_dir(path))
+}
+
+pub fn open_for_writing(path: &Path, is_new: bool) -> Result<File> {
+    step(path, || OpenOptions::new().write(true).create_new(is_new).open(path))
+}
+
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    step(to, || fs::rename(from, to))
+}
+
+/// Makes two folders change places in one step. Not every system can.
+pub fn exchange(a: &Path, b: &Path) -> Result<()> {
+    #[cfg(test)]
+    super::faults::before_exchange(b)?;
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    let swap = || {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        Ok(renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+    };
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+    let swap = || Err(io::Error::new(io::ErrorKind::Unsupported, a.display().to_string()));
+    step(b, swap)
+}
+
+/// Gives a file or a symbolic link a second name. Where links cannot be made, it is copied.
+pub fn link(from: &Path, to: &Path) -> Result<()> {
+    step(from, || match fs::hard_link(from, to) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => match fs::read_link(from) {
+            Ok(target) => std::os::unix::fs::symlink(target, to),
+            Err(_) => fs::copy(from, to).and_then(|_| File::open(to)?.sync_all()),
+        },
+        outcome => outcome,
+    })
+}
+
+/// Gives the folder `to` the owner and permissions of `from`, as far as this user may.
+pub fn copy_access(from: &Path, to: &Path) -> Result<()> {
+    use std::os::unix::fs::{MetadataExt, chown};
+    step(from, || {
+        let model = fs::metadata(from)?;
+        let _ = chown(to, Some(model.uid()), Some(model.gid())).or_else(|_| chown(to, None, Some(model.gid())));
+        fs::set_permissions(to, model.permissions())
+    })
+}
+
+pub fn sync(path: &Path) -> Result<()> {
+    step(path, || {
+        let file = File::open(path)?;
+        // Some file systems cannot sync a folder.
+        file.sync_all().or_else(|error| if path.is_dir() { Ok(()) } else { Err(error) })
+    })
+}
+
+/// Syncs all of `paths`. Linux does many at once far faster by syncing their whole file system.
+pub fn sync_all(paths: &[impl AsRef<Path>]) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    if let Some(path) = paths.get(8).map(AsRef::as_ref) {
+        return step(path, || Ok(rustix::fs::syncfs(File::open(path)?)?));
+    }
+    paths.iter().try_for_each(|path| sync(path.as_ref()))
+}
+
+pub fn remove_file(path: &Path) -> Result<()> {
+    step(path, || fs::remove_file(path))
+}
+
+pub fn remove_empty_folder(path: &Path) -> Result<()> {
+    step(path, || fs::remove_dir(path))
+}
+
+/// Removes a folder with all in it, if it is there. Links are not followed.
+pub fn remove_tree(path: &Path) -> Result<()> {
+    step(path, || match fs::remove_dir_all(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    })
+}
