@@ -25,10 +25,14 @@ def run_scripts(cases: list[Path]) -> None:
     hive_oracle("--record", *cases)
 
 
-def selected_values(case: Path, schema: pa.Schema) -> Columns:
+def printed_rows(case: Path) -> list[list[str]]:
     error = case / "expected.error"
     assert not error.exists(), error.read_text()
-    rows = [line.split("\t") for line in (case / "expected.tsv").read_text().splitlines()]
+    return [line.split("\t") for line in (case / "expected.tsv").read_text().splitlines()]
+
+
+def selected_values(case: Path, schema: pa.Schema) -> Columns:
+    rows = printed_rows(case)
     return {field.name: [_parse(row[n], field.type) for row in rows] for n, field in enumerate(schema)}
 
 

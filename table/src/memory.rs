@@ -6,7 +6,7 @@ use pilaster_scan::{Error, Result};
 
 const MIB: usize = 1 << 20;
 /// What the program takes before it holds any rows.
-const BASE: usize = 32 * MIB;
+const BASE: usize = 44 * MIB;
 /// What a thread of a scan may hold.
 const SCAN_BYTES: usize = 24 * MIB;
 

@@ -58,11 +58,12 @@ impl Snapshot {
     }
 }
 
-type Slot = Mutex<Option<Arc<FileSource>>>;
+type Slot = Mutex<Option<Arc<dyn ByteSource>>>;
 
 /// The [`ReopenedFile`]s that are open, oldest first.
 static OPEN: Mutex<VecDeque<Weak<Slot>>> = Mutex::new(VecDeque::new());
 const MOST_OPEN: usize = 24;
+const SMALL_BYTES: u64 = 256 << 10;
 
 /// A file that is open only while it is among the last few read, since a process may hold few at once.
 pub(crate) struct ReopenedFile {
@@ -76,7 +77,7 @@ impl ReopenedFile {
         Self { path: path.to_owned(), stamp, slot: Arc::default() }
     }
 
-    fn open(&self) -> Result<Arc<FileSource>> {
+    fn open(&self, is_for_tail: bool) -> Result<Arc<dyn ByteSource>> {
         let set = |slot: &Slot, file| *slot.lock().unwrap_or_else(PoisonError::into_inner) = file;
         if let Some(file) = self.slot.lock().unwrap_or_else(PoisonError::into_inner).clone() {
             return Ok(file);
@@ -86,7 +87,11 @@ impl ReopenedFile {
         if Stamp::of(&file.metadata()?) != self.stamp {
             return Err(changed());
         }
-        let file = Arc::new(FileSource::new(file)?);
+        let file = FileSource::new(file)?;
+        // One read of a small file is quicker than one for each column.
+        let is_read_whole = !is_for_tail && file.size() <= SMALL_BYTES;
+        let file: Arc<dyn ByteSource> =
+            if is_read_whole { Arc::new(file.read(0..file.size())?) } else { Arc::new(file) };
         set(&self.slot, Some(file.clone()));
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         open.push_back(Arc::downgrade(&self.slot));
@@ -103,6 +108,6 @@ impl ByteSource for ReopenedFile {
     }
 
     fn read_into(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.open()?.read_into(offset, out)
+        self.open(offset.saturating_add(out.len() as u64) == self.size())?.read_into(offset, out)
     }
 }

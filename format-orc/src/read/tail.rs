@@ -50,7 +50,9 @@ impl Tail {
             Some(start) => guess.slice(start as usize..(footer_end - guess_offset) as usize),
             None => source.read(footer_offset..footer_end)?,
         };
-        let footer = proto::decode(framing.decompress(stored).map_err(|error| error.at("footer"))?, "the footer")?;
+        // The footer outlives the much larger buffer that it was read or decompressed into.
+        let plain = Bytes::copy_from_slice(&framing.decompress(stored).map_err(|error| error.at("footer"))?);
+        let footer = proto::decode(plain, "the footer")?;
         let tail = Self { postscript, footer, framing, footer_offset };
         tail.check()?;
         Ok(tail)

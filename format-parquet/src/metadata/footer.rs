@@ -68,7 +68,7 @@ impl Footer {
         }
         let offset = size - 8 - length as u64;
         let bytes = match (tail.len() - 8).checked_sub(length) {
-            Some(start) => tail.slice(start..start + length),
+            Some(start) => Bytes::copy_from_slice(&tail[start..start + length]),
             None => source.read(offset..size - 8)?,
         };
         let mut footer = Self { bytes, offset, ..Self::default() };

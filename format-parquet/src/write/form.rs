@@ -27,6 +27,9 @@ impl Form {
     pub fn packed(encoding: Encoding, settings: &Settings) -> Vec<Self> {
         let form = |packing, effort| Self { encoding, packing, effort };
         let mut forms = vec![form(Packing::Tight, Effort::Symbols)];
+        if settings.is_hasty {
+            return forms;
+        }
         if settings.chooses_effort() {
             forms.push(form(Packing::Aligned, Effort::Symbols));
         }
@@ -72,7 +75,7 @@ pub const WORTHWHILE: f64 = 0.97;
 
 /// The smallest of `forms`, which must not be empty and are in order of preference.
 pub fn choose(values: &dyn Encode, forms: &[Form], settings: &Settings) -> Result<Choice> {
-    let count = (values.len() / 64).clamp(1024, 8192).min(values.len());
+    let count = (values.len() / 64).clamp(if settings.is_hasty { 256 } else { 1024 }, 8192).min(values.len());
     // One stretch, so that runs and repeats show; from the middle, since columns often start untypically.
     let sample = (values.len() - count) / 2..(values.len() + count) / 2;
     let (mut encoded, mut compressed) = (Vec::new(), Vec::new());
@@ -84,8 +87,10 @@ pub fn choose(values: &dyn Encode, forms: &[Form], settings: &Settings) -> Resul
             values.encode(sample.clone(), form, &mut encoded);
         }
         compressed.clear();
-        settings.compress(form.effort, &encoded, &mut compressed)?;
-        let cost = compressed.len() as f64 / count.max(1) as f64;
+        if !settings.is_hasty {
+            settings.compress(form.effort, &encoded, &mut compressed)?;
+        }
+        let cost = if settings.is_hasty { &encoded } else { &compressed }.len() as f64 / count.max(1) as f64;
         if cost < best.cost * WORTHWHILE {
             best = Choice { form, cost };
         }

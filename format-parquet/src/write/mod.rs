@@ -65,11 +65,12 @@ impl PartEncoder for RowGroupEncoder {
 
     fn encode(&self, batches: Vec<RecordBatch>) -> Result<EncodedRowGroup> {
         let rows = batches.iter().map(RecordBatch::num_rows).sum();
+        let settings = &self.settings.for_rows(rows);
         let encode_leaf = |(number, path): (usize, &LeafPath)| {
             let leaf = &self.schema.leaves[number];
             let shredded = path.shred(&self.schema, &batches);
-            let chunk = shredded
-                .and_then(|shredded| chunk::encode(leaf, shredded, rows, self.settings.blooms[number], &self.settings));
+            let chunk =
+                shredded.and_then(|shredded| chunk::encode(leaf, shredded, rows, settings.blooms[number], settings));
             chunk.map_err(|error| error.in_column(&self.schema.path(number).join(".")))
         };
         // Collected in two steps, so that of several errors the first column's is reported.

@@ -8,9 +8,13 @@ use crate::metadata::{PageCodec, Physical};
 use crate::schema::ParquetSchema;
 
 const ROW_GROUP: PartLimits = PartLimits { rows: 1 << 20, bytes: 48 << 20 };
+const FEW_ROWS: usize = 5000;
 const PAGE_ROWS: usize = 1 << 16;
 
+#[derive(Clone)]
 pub struct Settings {
+    /// Forms are compared as they are before compression, because the row group is too small to repay trials.
+    pub is_hasty: bool,
     pub compat: Compat,
     pub limits: PartLimits,
     pub page_rows: usize,
@@ -28,6 +32,7 @@ impl Settings {
             return Err(Error::invalid_argument("a Parquet page must hold at least one row"));
         }
         Ok(Self {
+            is_hasty: false,
             compat: options.compat,
             limits: ROW_GROUP.overridden_by(options),
             page_rows: options.index_stride.unwrap_or(PAGE_ROWS),
@@ -36,6 +41,10 @@ impl Settings {
             level: options.checked_level(codec)?,
             blooms: bloom_leaves(schema, options)?,
         })
+    }
+
+    pub fn for_rows(&self, rows: usize) -> Self {
+        Self { is_hasty: rows < FEW_ROWS, ..self.clone() }
     }
 
     /// True if the codec gains from skewed bytes, not only from repeats.

@@ -151,7 +151,7 @@ impl Joined {
                 let packing = if settings.codes_entropy() { Packing::Aligned } else { Packing::Tight };
                 let joined = |effort| Form { encoding: Encoding::DELTA_LENGTH_BYTE_ARRAY, packing, effort };
                 // Random identifiers have no repeats to look for.
-                let quick = settings.chooses_effort().then(|| joined(Effort::Symbols));
+                let quick = (settings.chooses_effort() && !settings.is_hasty).then(|| joined(Effort::Symbols));
                 quick
                     .into_iter()
                     .chain([joined(Effort::Text), text(Encoding::DELTA_BYTE_ARRAY), text(Encoding::PLAIN)])

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
 use arrow_array::{BooleanArray, RecordBatch};
-use arrow_schema::{DataType, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
 use pilaster_scan::inspection::{Detail, Inspection};
 use pilaster_scan::layout::batch_of;
 use pilaster_scan::{Error, Projection, Result, RowSelection, ScanRequest, Splits, TableReader};
@@ -125,6 +125,12 @@ fn merge_partition(files: Vec<(Member, Role)>) -> Result<Vec<Member>> {
         };
         member.reader = Arc::new(Standing { file: member.reader, schema: Arc::new(Schema::new(fields.clone())), view });
         member.fields = fields;
+        if member.is_nameless() {
+            // An UPDATE numbers its columns from 1.
+            let renumbered =
+                member.fields.iter().enumerate().map(|(at, field)| Field::clone(field).with_name(format!("_col{at}")));
+            member.fields = renumbered.collect();
+        }
         member.hive_storage = Err(Error::unsupported("an external table cannot be transactional")
             .with_help("convert it to a plain table first"));
         members.push(member);

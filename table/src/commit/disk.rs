@@ -3,6 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::Path;
+use std::thread;
 
 use pilaster_scan::{Error, Result};
 
@@ -85,10 +86,31 @@ pub fn remove_empty_folder(path: &Path) -> Result<()> {
     step(path, || fs::remove_dir(path))
 }
 
+/// Removes the entries of a folder side by side, since each removal may wait for the disk. Errors are left to be met again.
+fn remove_entries(folder: &Path) {
+    const THREADS: usize = 16;
+    let entries: Vec<fs::DirEntry> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
+    let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
+    let remove = |entry: &fs::DirEntry| {
+        if is_folder(entry) { fs::remove_dir_all(entry.path()) } else { fs::remove_file(entry.path()) }
+    };
+    if entries.len() < 4 {
+        return entries.iter().filter(|entry| is_folder(entry)).for_each(|entry| remove_entries(&entry.path()));
+    }
+    thread::scope(|scope| {
+        for share in entries.chunks(entries.len().div_ceil(THREADS)) {
+            let _ = thread::Builder::new().spawn_scoped(scope, move || share.iter().try_for_each(remove));
+        }
+    });
+}
+
 /// Removes a folder with all in it, if it is there. Links are not followed.
 pub fn remove_tree(path: &Path) -> Result<()> {
-    step(path, || match fs::remove_dir_all(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        outcome => outcome,
+    step(path, || {
+        if !path.is_symlink() {
+            remove_entries(path);
+        }
+        fs::remove_dir_all(path)
+            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
     })
 }

@@ -139,24 +139,43 @@ fn copy_or_encode(dataset: &Dataset, pieces: Vec<Piece>, maker: &FileMaker, seri
     Ok(copied)
 }
 
-/// Hands on the rows of `pieces` in order, decoding a wave of splits at a time.
-fn decode(dataset: &Dataset, pieces: &[Piece], sink: &mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<()> {
-    const TINY_A_SPLIT: usize = 16;
-    let mut run = |wave: Vec<Split>| {
-        let batches: Vec<Result<Vec<RecordBatch>>> = wave.into_par_iter().map(|split| split.collect()).collect();
-        batches.into_iter().try_for_each(|batches| batches?.into_iter().try_for_each(&mut *sink))
-    };
-    let (mut wave, mut weight, most) = (Vec::new(), 0, TINY_A_SPLIT * dataset.workers.threads());
-    for Piece { member, rows, .. } in pieces {
-        let is_tiny = member.size < Some(256 << 10) && member.reader.row_count().is_some_and(|rows| rows < 16_000);
-        for split in dataset.member_splits(member, rows.clone().map(Into::into))? {
-            wave.push(split?);
-            weight += if is_tiny { 1 } else { TINY_A_SPLIT };
-            if weight >= most {
-                run(std::mem::take(&mut wave))?;
-                weight = 0;
-            }
+/// Hands on the rows of `pieces` in order. A wave of splits is decoded while the one before is being taken.
+fn decode(dataset: &Dataset, pieces: &[Piece], sink: &mut (dyn FnMut(RecordBatch) -> Result<()> + Send)) -> Result<()> {
+    const TINY_A_SPLIT: usize = 24;
+    let splits_of = |piece: &Piece| dataset.member_splits(piece.member, piece.rows.clone().map(Into::into));
+    let mut tasks = pieces.iter().flat_map(|piece| -> Box<dyn Iterator<Item = Task> + Send> {
+        let is_tiny =
+            piece.member.size < Some(256 << 10) && piece.member.reader.row_count().is_some_and(|rows| rows < 16_000);
+        match (!is_tiny).then(|| splits_of(piece)) {
+            None => Box::new(std::iter::once(Task::Tiny(piece))),
+            Some(Ok(splits)) => Box::new(splits.map(Task::Split)),
+            Some(Err(error)) => Box::new(std::iter::once(Task::Split(Err(error)))),
         }
+    });
+    let run = |task| match task {
+        Task::Split(split) => split?.collect(),
+        Task::Tiny(piece) => splits_of(piece)?.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect(),
+    };
+    let mut decode_wave = || {
+        let (mut wave, mut weight) = (Vec::new(), 0);
+        while weight < TINY_A_SPLIT * dataset.workers.threads()
+            && let Some(task) = tasks.next()
+        {
+            weight += if matches!(task, Task::Tiny(_)) { 1 } else { TINY_A_SPLIT };
+            wave.push(task);
+        }
+        wave.into_par_iter().map(run).collect::<Vec<Result<Vec<RecordBatch>>>>()
+    };
+    let mut wave = decode_wave();
+    while !wave.is_empty() {
+        let take = || wave.into_iter().try_for_each(|batches| batches?.into_iter().try_for_each(&mut *sink));
+        let (taken, next) = rayon::join(take, &mut decode_wave);
+        wave = taken.map(|()| next)?;
     }
-    run(wave)
+    Ok(())
+}
+
+enum Task<'a> {
+    Split(Result<Split>),
+    Tiny(&'a Piece<'a>),
 }

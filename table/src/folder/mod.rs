@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
-use pilaster_scan::{PartLimits, Result, Workers};
+use pilaster_scan::{Result, Workers};
 use rayon::prelude::*;
 
 use self::names::Endings;
@@ -25,7 +25,7 @@ pub(crate) use self::route::Router;
 use self::series::{FileMaker, Series, Written};
 use crate::commit::Transaction;
 use crate::formats::parts;
-use crate::shuffle::{Queue, Shuffle};
+use crate::shuffle::{Queue, Shuffle, Taken};
 
 const SEVERAL_FILES_A_BUCKET: &str =
     "a bucket now has several files, and Hive 2 samples and joins buckets rightly only with one; `compact` merges them";
@@ -105,13 +105,15 @@ impl FolderWriter {
         let halves = parts::halves(plan.format, &plan.stored, (&plan.write, &plan.text), plan.model.as_deref())?;
         let scratch = Some(transaction.scratch_folder().to_owned());
         let router = Arc::new(Router::new(&plan)?);
+        let mut maker = FileMaker::new(halves, plan.file_size, transaction, workers)?;
+        maker.starts_small = router.shuffles() && !router.is_sorted && !plan.has_part_size;
         let known_groups = if router.is_partitioned() { 0 } else { router.bucket_count() };
         Ok(Self {
             router,
             shuffle: Shuffle::new(&plan.stored, &plan.write.sorted_by, plan.held_bytes, scratch, workers)?,
             groups: std::iter::repeat_with(Group::default).take(known_groups).collect(),
             files: Files {
-                maker: FileMaker::new(halves, plan.file_size, transaction, workers)?,
+                maker,
                 endings: Endings::new(plan.format, plan.write.compression),
                 plan,
                 transaction: transaction.clone(),
@@ -142,41 +144,66 @@ impl FolderWriter {
         }
         let groups = batch.remove_column(batch.num_columns() - 1);
         self.shuffle.hold(batch)?;
-        let mut start = 0;
+        let (mut start, mut ready) = (0, Vec::new());
         for run in groups.as_primitive::<UInt32Type>().values().chunk_by(|a, b| a == b) {
             let group = run[0] as usize;
             if group >= self.groups.len() {
                 self.groups.resize_with((group + 1).next_multiple_of(self.router.bucket_count()), Group::default);
             }
-            self.shuffle.assign(start, run.len(), &mut self.groups[group].queue);
+            let Group { queue, series } = &mut self.groups[group];
+            self.shuffle.assign(start, run.len(), queue);
             start += run.len();
+            if !self.router.is_sorted
+                && queue.fills(self.files.maker.whole_part(series.as_deref()))
+                && queue.has_long_runs()
+            {
+                ready.push((group, self.shuffle.take(queue)));
+            }
+        }
+        self.write_parts(ready)
+    }
+
+    /// Writes whole parts as soon as groups have them, so that a table of few partitions needs little memory.
+    fn write_parts(&mut self, ready: Vec<(usize, Taken)>) -> Result<()> {
+        let (shuffle, files, router) = (&self.shuffle, &self.files, &self.router);
+        let write = |(number, rows, mut group): (usize, Taken, Group)| {
+            let series = group.series.get_or_insert_with(|| files.series(router, number, usize::MAX));
+            shuffle.read(rows, &mut |batch| series.push(&files.maker, batch))?;
+            shuffle.put_back(&series.pause(&files.maker)?, &mut group.queue).map(|()| (number, group))
+        };
+        let ready: Vec<_> =
+            ready.into_iter().map(|(number, rows)| (number, rows, std::mem::take(&mut self.groups[number]))).collect();
+        if !ready.is_empty() {
+            in_lanes(&files.workers, ready.into_iter(), write)?
+                .into_iter()
+                .for_each(|(number, group)| self.groups[number] = group);
         }
         Ok(())
     }
 
-    /// Writes the whole parts that groups have, and sets all other rows aside.
     fn make_room(&mut self) -> Result<()> {
-        let (sealed, files, router, count) = (self.shuffle.seal()?, &self.files, &self.router, self.groups.len());
-        let PartLimits { rows, bytes } = files.maker.encoder.limits();
-        let empty = |(number, Group { queue, series }): (usize, &mut Group)| {
-            if router.is_sorted || queue.size().0 < rows && queue.size().1 < bytes {
-                return sealed.set_aside(queue);
-            }
-            let series = series.get_or_insert_with(|| files.series(router, number, count));
-            sealed.drain(queue, &mut |batch| series.push(&files.maker, batch))?;
-            sealed.put_back(&series.pause(&files.maker)?, queue)
-        };
-        in_lanes(&files.workers, self.groups.iter_mut().enumerate(), empty).map(drop)
+        let sealed = self.shuffle.seal()?;
+        in_lanes(&self.files.workers, self.groups.iter_mut(), |group| sealed.set_aside(&mut group.queue)).map(drop)
     }
 
     pub fn finish(mut self) -> Result<Written> {
         if self.shuffle.needs_room_to_merge() {
             self.make_room()?;
         }
+        let is_usable = |queue: &Queue| !self.router.is_sorted && queue.has_long_runs();
+        let taken: Vec<_> = self
+            .groups
+            .iter_mut()
+            .map(|group| is_usable(&group.queue).then(|| self.shuffle.take(&mut group.queue)))
+            .collect();
         let (sealed, files, router, count) = (self.shuffle.seal()?, &self.files, &self.router, self.groups.len());
-        let finish = |(number, Group { mut queue, series }): (usize, Group)| {
+        let finish = |((number, Group { mut queue, series }), taken): ((usize, Group), Option<Taken>)| {
             let mut series = series.unwrap_or_else(|| files.series(router, number, count));
-            sealed.drain(&mut queue, &mut |batch| series.push(&files.maker, batch))?;
+            let mut push = |batch| series.push(&files.maker, batch);
+            match taken {
+                Some(rows) => sealed.shuffle.read(rows, &mut push)?,
+                None => sealed.drain(&mut queue, &mut push)?,
+            }
             let needs_a_file = files.needs_a_file(router, number);
             let mut written = series.finish(&files.maker, needs_a_file)?;
             if files.plan.bucketing.is_some() && written.files.len() + usize::from(!needs_a_file) > 1 {
@@ -185,7 +212,7 @@ impl FolderWriter {
             Ok(written)
         };
         let mut all = Written { warnings: files.plan.warnings.clone(), ..Written::default() };
-        for written in in_lanes(&files.workers, self.groups.into_iter().enumerate(), finish)? {
+        for written in in_lanes(&files.workers, self.groups.into_iter().enumerate().zip(taken), finish)? {
             all.add(written);
         }
         all.warnings.extend(router.warnings());

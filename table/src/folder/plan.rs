@@ -37,6 +37,8 @@ pub(crate) struct Plan {
     pub keys: Vec<String>,
     pub bucketing: Option<Bucketing>,
     pub file_size: Option<FileSize>,
+    /// The user chose the size of stripes or row groups.
+    pub has_part_size: bool,
     pub held_bytes: usize,
     /// A Parquet file whose physical types to keep.
     pub model: Option<PathBuf>,
@@ -112,6 +114,7 @@ impl Plan {
             keys: options.partition_by.iter().map(|key| key.to_lowercase()).collect(),
             bucketing: options.bucketing.clone(),
             file_size: options.file_size,
+            has_part_size: options.write.part_bytes.or(options.write.part_rows).is_some(),
             held_bytes: MemoryLimit::held_bytes(options.memory_limit),
             model: None,
             prefix: "part",

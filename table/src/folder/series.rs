@@ -32,6 +32,8 @@ pub(crate) struct FileMaker {
     pub encoder: Encoder,
     /// One that has written nothing.
     pub blank: Appender,
+    /// Many series fill at once, so each one's parts start small and grow with what it has written.
+    pub starts_small: bool,
     size: Option<FileSize>,
     workers: Workers,
     transaction: Arc<Transaction>,
@@ -50,7 +52,25 @@ impl FileMaker {
                 return Err(Error::invalid_argument(format!("files of this table need at least {least} bytes each")));
             }
         }
-        Ok(Self { encoder, blank, size, workers: workers.clone(), transaction: transaction.clone() })
+        Ok(Self {
+            encoder,
+            blank,
+            starts_small: false,
+            size,
+            workers: workers.clone(),
+            transaction: transaction.clone(),
+        })
+    }
+
+    /// The limits of the next part of `series`, unless its file ends first.
+    pub fn whole_part(&self, series: Option<&Series>) -> PartLimits {
+        self.part_after(series.map_or(0, |series| series.fill.encoded))
+    }
+
+    fn part_after(&self, encoded: usize) -> PartLimits {
+        const FIRST_BYTES: usize = 16 << 20;
+        let PartLimits { rows, bytes } = self.encoder.limits();
+        PartLimits { rows, bytes: if self.starts_small { bytes.min(FIRST_BYTES.max(encoded / 8)) } else { bytes } }
     }
 }
 
@@ -151,11 +171,13 @@ struct Fill {
     ratio: f64,
     /// Set after a part turned out too large.
     most_rows: usize,
+    /// The size in memory of all rows that the series has encoded.
+    encoded: usize,
 }
 
 impl Fill {
     fn next_part(&self, maker: &FileMaker) -> PartLimits {
-        let PartLimits { rows, bytes } = maker.encoder.limits();
+        let PartLimits { rows, bytes } = maker.part_after(self.encoded);
         match maker.size {
             None => PartLimits { rows, bytes },
             Some(FileSize::Rows(target)) => PartLimits { rows: rows.min((target.get() - self.rows) as usize), bytes },
@@ -179,7 +201,7 @@ pub(crate) struct Series {
 
 impl Series {
     pub fn new(names: Names, width: usize) -> Self {
-        let fill = Fill { rows: 0, bytes: 0, ratio: 0.25, most_rows: usize::MAX };
+        let fill = Fill { rows: 0, bytes: 0, ratio: 0.25, most_rows: usize::MAX, encoded: 0 };
         Self { names, waiting: Rows::default(), width, file: None, fill, written: Written::default() }
     }
 
@@ -188,7 +210,7 @@ impl Series {
             let row_bytes = row_bytes(&batch);
             self.waiting.push(batch, row_bytes);
         }
-        let PartLimits { rows, bytes } = maker.encoder.limits();
+        let PartLimits { rows, bytes } = maker.whole_part(Some(self));
         let wave = PartLimits { rows: rows.saturating_mul(self.width), bytes: bytes.saturating_mul(self.width) };
         if self.waiting.fills(wave) { self.encode_waiting(maker, false) } else { Ok(()) }
     }
@@ -228,15 +250,15 @@ impl Series {
 
     /// Takes the rows of the next few parts, guessing how full the file will be before each.
     fn plan_wave(&mut self, maker: &FileMaker, is_last: bool) -> Vec<(PartLimits, Rows)> {
-        let (mut wave, mut fill, mut bytes, whole) = (Vec::new(), self.fill, 0, maker.encoder.limits().bytes);
+        let (mut wave, mut fill, mut bytes, whole) = (Vec::new(), self.fill, 0, maker.whole_part(Some(self)).bytes);
         while self.waiting.count > 0 && bytes < self.width.saturating_mul(whole) && wave.len() < 16 * self.width {
             let limits = fill.next_part(maker);
-            let is_sure = wave.is_empty() || limits.bytes == whole;
+            let is_sure = wave.is_empty() || limits.bytes == maker.part_after(fill.encoded).bytes;
             if !is_sure || !is_last && !self.waiting.fills(limits) {
                 break;
             }
             let rows = self.waiting.take(limits);
-            bytes += rows.bytes;
+            (bytes, fill.encoded) = (bytes + rows.bytes, fill.encoded + rows.bytes);
             fill.bytes += (rows.bytes as f64 * fill.ratio) as u64;
             fill.rows += rows.count as u64;
             if let Some(FileSize::Rows(target)) = maker.size {
@@ -260,7 +282,11 @@ impl Series {
             let (gained, target) = (bytes.saturating_sub(fill.bytes).max(1), target.get() as f64);
             let is_too_large = bytes as f64 > target * (1.0 + TOLERANCE) && (rows.count > 1 || fill.rows > 0);
             // A small part that tops up a file says little about the next.
-            if is_too_large || gained as f64 > target / 4.0 || rows.fills(maker.encoder.limits()) || fill.rows == 0 {
+            if is_too_large
+                || gained as f64 > target / 4.0
+                || rows.fills(maker.part_after(fill.encoded))
+                || fill.rows == 0
+            {
                 self.fill.ratio = gained as f64 / rows.bytes as f64;
             }
             self.fill.most_rows = if is_too_large && rows.count > 1 { rows.count * 9 / 10 } else { usize::MAX };
@@ -271,6 +297,7 @@ impl Series {
         }
         let file = self.open_file(maker)?;
         file.appender.append(part, &mut file.out).map_err(here)?;
+        self.fill.encoded += rows.bytes;
         self.grow(maker, rows.count as u64, bytes).map(|()| true)
     }
 

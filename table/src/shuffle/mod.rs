@@ -16,7 +16,7 @@ use arrow_row::Rows;
 use arrow_schema::SchemaRef;
 use pilaster_scan::conform::{Target, conform};
 use pilaster_scan::layout::batch_bytes;
-use pilaster_scan::{Result, SortKey, Workers};
+use pilaster_scan::{PartLimits, Result, SortKey, Workers};
 use rayon::prelude::*;
 
 pub(crate) use self::order::Order;
@@ -37,11 +37,17 @@ pub(crate) struct Shuffle {
     order: Option<Order>,
     workers: Workers,
     budget: usize,
-    held: Vec<RecordBatch>,
-    /// For each held batch.
-    row_bytes: Vec<usize>,
+    held: Vec<Held>,
     held_bytes: usize,
     spill: Spill,
+}
+
+struct Held {
+    /// Gone once all its rows have been taken.
+    batch: Option<RecordBatch>,
+    rows_left: usize,
+    row_bytes: usize,
+    bytes: usize,
 }
 
 /// The rows that wait for one destination: first those set aside, then those held.
@@ -55,9 +61,13 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
-    /// The number of rows, and roughly their size in memory.
-    pub fn size(&self) -> (usize, usize) {
-        (self.rows, self.bytes)
+    pub fn fills(&self, limits: PartLimits) -> bool {
+        self.rows >= limits.rows || self.bytes >= limits.bytes
+    }
+
+    /// True if its held rows lie together well enough to be used where they are.
+    pub fn has_long_runs(&self) -> bool {
+        self.rows >= 256 * self.held.len()
     }
 }
 
@@ -75,7 +85,6 @@ impl Shuffle {
             workers: workers.clone(),
             budget,
             held: Vec::new(),
-            row_bytes: Vec::new(),
             held_bytes: 0,
             spill: Spill::new(folder),
         })
@@ -83,10 +92,10 @@ impl Shuffle {
 
     /// Takes a batch that a [`Pile`] made, so that it keeps no other memory alive. [`Self::assign`] shares out its rows.
     pub fn hold(&mut self, batch: RecordBatch) -> Result<()> {
-        self.held_bytes += batch.get_array_memory_size();
-        self.held_bytes += self.order.as_ref().map_or(Ok(0), |order| order.overhead(&batch))?;
-        self.row_bytes.push(row_bytes(&batch));
-        self.held.push(batch);
+        let bytes =
+            batch.get_array_memory_size() + self.order.as_ref().map_or(Ok(0), |order| order.overhead(&batch))?;
+        self.held_bytes += bytes;
+        self.held.push(Held { rows_left: batch.num_rows(), row_bytes: row_bytes(&batch), bytes, batch: Some(batch) });
         Ok(())
     }
 
@@ -95,8 +104,40 @@ impl Shuffle {
         let batch = self.held.len() - 1;
         queue.held.push(Run { batch: batch as u32, start: start as u32, len: len as u32 });
         queue.rows += len;
-        queue.bytes += len * self.row_bytes[batch];
+        queue.bytes += len * self.held[batch].row_bytes;
         self.held_bytes += 2 * size_of::<Run>();
+    }
+
+    /// Takes the rows of a queue that has no order, without sealing and without a copy.
+    pub fn take(&mut self, queue: &mut Queue) -> Taken {
+        let Queue { set_aside, held, .. } = std::mem::take(queue);
+        let slice = |run: Run| {
+            let held = &mut self.held[run.batch()];
+            let rows = held.batch.as_ref().map(|batch| batch.slice(run.start(), run.len()));
+            held.rows_left -= run.len();
+            self.held_bytes -= 2 * size_of::<Run>();
+            if held.rows_left == 0 {
+                held.batch = None;
+                self.held_bytes -= held.bytes;
+            }
+            rows
+        };
+        Taken { set_aside: set_aside.concat(), held: held.into_iter().filter_map(slice).collect() }
+    }
+
+    pub fn read(&self, taken: Taken, sink: Sink) -> Result<()> {
+        let batches =
+            taken.set_aside.iter().map(|segment| self.spill.read(segment)).chain(taken.held.into_iter().map(Ok));
+        batches.into_iter().try_for_each(|batch| sink(conform(&batch?, &self.schema, Target::AnyLayout)?))
+    }
+
+    /// Puts rows back into a queue that has just been taken from.
+    pub fn put_back(&self, batches: &[RecordBatch], queue: &mut Queue) -> Result<()> {
+        for batch in batches {
+            queue.set_aside.push(vec![self.spill.write(batch)?]);
+            (queue.rows, queue.bytes) = (queue.rows + batch.num_rows(), queue.bytes + batch_bytes(batch));
+        }
+        Ok(())
     }
 
     pub fn is_full(&self) -> bool {
@@ -110,7 +151,11 @@ impl Shuffle {
 
     /// Every queue that has held rows must be drained or set aside through the result.
     pub fn seal(&mut self) -> Result<Sealed<'_>> {
-        let (held, row_bytes) = (std::mem::take(&mut self.held), std::mem::take(&mut self.row_bytes));
+        let row_bytes = self.held.iter().map(|held| held.row_bytes).collect();
+        // No queue points at a batch that is gone, so any other can keep its place.
+        let any = self.held.iter().find_map(|held| held.batch.clone());
+        let held: Vec<RecordBatch> =
+            self.held.drain(..).filter_map(|held| held.batch.or_else(|| any.clone())).collect();
         self.held_bytes = 0;
         let keys = |order: &Order| self.workers.run(|| held.par_iter().map(|batch| order.keys(batch)).collect());
         let keys = self.order.as_ref().map_or(Ok(Vec::new()), keys)?;
@@ -118,8 +163,13 @@ impl Shuffle {
     }
 }
 
+pub(crate) struct Taken {
+    set_aside: Vec<Segment>,
+    held: Vec<RecordBatch>,
+}
+
 pub(crate) struct Sealed<'a> {
-    shuffle: &'a Shuffle,
+    pub shuffle: &'a Shuffle,
     pile: Pile,
     keys: Vec<Rows>,
     row_bytes: Vec<usize>,
@@ -130,15 +180,6 @@ impl Sealed<'_> {
     pub fn set_aside(&self, queue: &mut Queue) -> Result<()> {
         let held = std::mem::take(&mut queue.held);
         queue.set_aside.extend(self.spilled(|sink| self.read_held(&held, sink))?);
-        Ok(())
-    }
-
-    /// Puts rows back into a queue that has just been drained and has no order.
-    pub fn put_back(&self, batches: &[RecordBatch], queue: &mut Queue) -> Result<()> {
-        for batch in batches {
-            queue.set_aside.push(vec![self.shuffle.spill.write(batch)?]);
-            (queue.rows, queue.bytes) = (queue.rows + batch.num_rows(), queue.bytes + batch_bytes(batch));
-        }
         Ok(())
     }
 

@@ -93,7 +93,7 @@ impl Order {
         let (mut batches, mut cursors, mut heap) = (Vec::new(), Vec::new(), BinaryHeap::new());
         for (number, run) in runs.into_iter().enumerate() {
             let mut cursor = Cursor { run, keys: self.converter.empty_rows(0, 0), batch: 0, row: 0, row_bytes: 0 };
-            let mut head = Head { prefix: (0, 0), key: Vec::new(), run: number };
+            let mut head = Head { prefix: (0, 0), rest: None, run: number };
             if cursor.load(self, &mut batches)? {
                 cursor.show(&mut head);
                 heap.push(Reverse(head));
@@ -128,8 +128,8 @@ impl Order {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Head {
     prefix: (u64, u64),
-    /// What follows the prefix.
-    key: Vec<u8>,
+    /// What follows the prefix, if anything does. Even empty vectors take a call to compare.
+    rest: Option<Vec<u8>>,
     run: usize,
 }
 
@@ -154,6 +154,9 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Cursor<I> {
     fn show(&self, head: &mut Head) {
         let key = self.keys.row(self.row).data();
         head.prefix = prefix(key);
-        key.get(16..).unwrap_or_default().clone_into(&mut head.key);
+        match key.get(16..).filter(|rest| !rest.is_empty()) {
+            Some(rest) => rest.clone_into(head.rest.get_or_insert_default()),
+            None => head.rest = None,
+        }
     }
 }
