@@ -8,7 +8,7 @@ use arrow_schema::Fields;
 use pilaster_scan::{Error, Result};
 
 use crate::acid::{self, Role};
-use crate::partition::{PartitionValues, is_partition_folder, values_in};
+use crate::partition::{PartitionValues, is_partition_folder, nearest_folder, values_in};
 use crate::properties::{self, Properties};
 use crate::prune::FolderFilter;
 use crate::snapshot::Snapshot;
@@ -65,8 +65,16 @@ pub(crate) fn is_vacant(folder: &Path) -> Result<bool> {
     Ok(entries(folder)?.iter().all(|(path, _)| is_hidden(path) && !path.ends_with(properties::FILE_NAME)))
 }
 
-/// The format of the table in `folder`, by its properties or its first file.
-pub(crate) fn format_in_folder(folder: &Path) -> Option<Format> {
+/// True for a name such as `day=2` that is not there yet, in a folder that has other partitions.
+pub(crate) fn is_new_partition(path: &Path) -> bool {
+    let has_partitions = |folder| {
+        entries(folder).is_ok_and(|all| all.iter().any(|(path, is_folder)| *is_folder && is_partition_folder(path)))
+    };
+    !path.exists() && matches!(Format::of_name(path), Ok(None)) && nearest_folder(path).is_some_and(has_partitions)
+}
+
+/// The format of the table that `path` is or belongs to, by its properties or its first file.
+pub(crate) fn format_in_folder(path: &Path) -> Option<Format> {
     fn first_file(folder: &Path) -> Option<PathBuf> {
         entries(folder).ok()?.into_iter().filter(|(path, _)| !is_hidden(path)).find_map(|(path, is_folder)| {
             match is_folder {
@@ -75,11 +83,9 @@ pub(crate) fn format_in_folder(folder: &Path) -> Option<Format> {
             }
         })
     }
+    let folder = nearest_folder(path).filter(|_| path.is_dir() || is_new_partition(path))?;
     let recorded = || Properties::of_table(folder).ok()??.format.parse().ok();
-    folder
-        .is_dir()
-        .then(recorded)?
-        .or_else(|| Some(Inputs::of_files(&[first_file(folder)?], None, None).ok()?.files.first()?.format))
+    recorded().or_else(|| Some(Inputs::of_files(&[first_file(folder)?], None, None).ok()?.files.first()?.format))
 }
 
 /// The data files of a table that is about to be changed.

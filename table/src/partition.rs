@@ -32,6 +32,11 @@ pub(crate) fn is_partition_folder(path: &Path) -> bool {
     path.file_name().is_some_and(|name| parse_folder_name(&name.to_string_lossy()).is_some())
 }
 
+/// `path` if it is a folder. For a partition that is not there yet, the nearest folder above it in its table.
+pub(crate) fn nearest_folder(path: &Path) -> Option<&Path> {
+    if path.is_dir() { Some(path) } else { nearest_folder(path.parent().filter(|_| is_partition_folder(path))?) }
+}
+
 /// The folder for a value as CSV spells it.
 pub(crate) fn folder_name(key: &str, value: Option<&str>) -> Result<String> {
     const LONGEST_NAME: usize = 255;

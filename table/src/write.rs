@@ -57,7 +57,9 @@ impl OutputOptions {
 
     /// True if these options, or what is at `path`, mean a table folder and not a file.
     pub(crate) fn mean_a_folder(&self, path: Option<&Path>) -> bool {
-        let is_folder = |path: &Path| path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let is_folder = |path: &Path| {
+            path.is_dir() || listing::is_new_partition(path) || path.as_os_str().as_encoded_bytes().ends_with(b"/")
+        };
         let has_layout = !self.partition_by.is_empty() || self.bucketing.is_some() || self.file_size.is_some();
         has_layout || self.append || self.overwrite_partitions || path.is_some_and(is_folder)
     }

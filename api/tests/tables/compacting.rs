@@ -94,6 +94,22 @@ fn buckets_stay_apart_and_sorted_even_if_nobody_declares_them() {
 }
 
 #[test]
+fn a_varchar_key_is_found_in_files_that_call_it_a_string() {
+    let home = Home::new();
+    let rows = home.rows("id int, s varchar(9)", (0..200).map(|id| format!("{id},s{id}")));
+    home.write("typed", &rows, &options("orc", |options| options.bucketing = bucketing("s", 5, Some(1)))).unwrap();
+    for name in home.data_files("typed") {
+        home.write(
+            &name.replace("typed", "t"),
+            &home.rows("id int, s string", home.read(&name)),
+            &options("parquet", |_| {}),
+        )
+        .unwrap();
+    }
+    assert_eq!(compacted(&home, |_| {}).unwrap().merged, []);
+}
+
+#[test]
 fn numbered_files_that_are_not_buckets_are_merged() {
     let home = Home::new();
     for number in 0..5 {

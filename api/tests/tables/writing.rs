@@ -161,6 +161,27 @@ fn partitions_are_replaced_however_their_folders_spell_them() {
 }
 
 #[test]
+fn a_partition_that_is_named_as_the_target_follows_its_table() {
+    let home = Home::new();
+    let (rows, more) = (home.rows("id int, s string, day int", ["1,a,1"]), home.rows("id int, s string", ["2,b"]));
+    home.write("p", &rows, &by_day("parquet", |_| {})).unwrap();
+    home.write("p/day=2", &more, &options("", |_| {})).unwrap();
+    assert_eq!(home.files("p"), ["day=1/part-00000.parquet", "day=2/part-00000.parquet"]);
+
+    home.write(
+        "t",
+        &rows,
+        &by_day("hive", |o| (o.text.delimiter, o.bucketing) = (Some(b'|'), bucketing("id", 2, Some(1)))),
+    )
+    .unwrap();
+    for partition in ["t/day=1", "t/day=2"] {
+        home.write(partition, &more, &options("", |options| options.overwrite = true)).unwrap();
+        assert_eq!(fs::read_to_string(home.path(partition).join("000000_0")).unwrap(), "2|b\n");
+    }
+    assert_eq!(home.read("t"), ["2,b,1", "2,b,2"]);
+}
+
+#[test]
 fn an_overwrite_may_read_its_target_but_not_a_stale_one() {
     let home = Home::new();
     let rows = home.rows("id int, day int", (0..100).map(|id| format!("{id},{id}")));

@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 use std::sync::mpsc::{Sender, channel};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use pilaster_scan::Result;
 
 use super::disk;
+
+const PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Syncer(Option<(Sender<PathBuf>, JoinHandle<Result<()>>)>);
 
@@ -14,9 +17,16 @@ impl Syncer {
     pub fn start() -> Result<Self> {
         let (sender, receiver) = channel();
         let thread = thread::Builder::new().spawn(move || {
+            let mut is_busy = false;
             while let Ok(first) = receiver.recv() {
                 let mut paths: Vec<PathBuf> = std::iter::once(first).chain(receiver.try_iter()).collect();
+                // Syncing without pause would write the same folders over and over.
+                let deadline = Instant::now() + if is_busy { PAUSE } else { Duration::ZERO };
+                paths.extend(std::iter::from_fn(|| {
+                    receiver.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok()
+                }));
                 paths.dedup();
+                is_busy = paths.len() > 2;
                 disk::sync_all(&paths)?;
             }
             Ok(())

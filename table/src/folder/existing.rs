@@ -12,7 +12,7 @@ use pilaster_text::{TextFormat, TextOptions};
 use super::placement::Sample;
 use crate::bucket::{hive_bucket, spark_bucket};
 use crate::member::Member;
-use crate::partition::{self, is_partition_folder};
+use crate::partition::{self, is_partition_folder, nearest_folder};
 use crate::properties::Properties;
 use crate::{Bucketing, Dataset, Format, Inputs, ReadOptions, listing};
 
@@ -36,8 +36,18 @@ impl Existing {
     /// `None` if there is no table yet. `from` overrides the recognition of formats.
     pub fn open(folder: &Path, from: Option<Format>, read: &ReadOptions) -> Result<Option<Self>> {
         let paths = if folder.is_dir() { listing::files_to_change(folder)? } else { Vec::new() };
-        let in_file = if folder.is_dir() { Properties::of_table(folder)? } else { None };
-        if paths.is_empty() && (in_file.is_none() || is_partition_folder(folder)) {
+        Self::of_files(folder, &paths, from, read)
+    }
+
+    /// With no `paths`, it is what has been recorded of the table that `folder` is or belongs to.
+    pub fn of_files(
+        folder: &Path,
+        paths: &[PathBuf],
+        from: Option<Format>,
+        read: &ReadOptions,
+    ) -> Result<Option<Self>> {
+        let in_file = nearest_folder(folder).map(Properties::of_table).transpose()?.flatten();
+        if paths.is_empty() && in_file.is_none() {
             return Ok(None);
         }
         let mut with_bytes: Vec<&PathBuf> = Vec::new();
@@ -71,10 +81,9 @@ impl Existing {
             return Err(Error::unsupported("the table's files are not all under the same partition keys")
                 .with_help("rewrite it with `convert --overwrite --partition-by`"));
         }
-        Ok(all
-            .into_iter()
-            .next()
-            .unwrap_or_else(|| self.partition_fields().iter().map(|f| f.name().to_lowercase()).collect()))
+        let depth = self.folder.ancestors().take_while(|folder| is_partition_folder(folder)).count();
+        let recorded = || self.partition_fields().iter().skip(depth).map(|key| key.name().to_lowercase()).collect();
+        Ok(all.into_iter().next().unwrap_or_else(recorded))
     }
 
     /// The partition columns whose types were recorded.

@@ -3,6 +3,7 @@
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, SchemaRef};
 use pilaster_scan::conform::{Target, conform};
+use pilaster_scan::types::TextLimit;
 use pilaster_scan::{Error, Result, SortKey};
 
 use crate::bucket::{Hasher, fold, hive_bucket};
@@ -95,12 +96,14 @@ impl Sample {
     fn hashed_columns(&self, version: u8) -> Vec<(&str, Vec<i32>)> {
         let mut columns = Vec::new();
         for (position, field) in self.schema.fields().iter().enumerate() {
-            let others: &[DataType] =
+            // The table's type may be one that the files cannot show.
+            let inferred: &[DataType] =
                 if self.is_text { &[DataType::Int32, DataType::Int16, DataType::Utf8] } else { &[] };
-            let others = others.iter().filter(|other| *other != field.data_type());
-            for typed in
-                std::iter::once(Field::clone(field)).chain(others.map(|other| Field::new("", other.clone(), true)))
-            {
+            let inferred = inferred.iter().filter(|other| *other != field.data_type());
+            let varchar =
+                (version == 1 && *field.data_type() == DataType::Utf8).then(|| TextLimit::Char(255).field(""));
+            let others = inferred.map(|other| Field::new("", other.clone(), true)).chain(varchar);
+            for typed in std::iter::once(Field::clone(field)).chain(others) {
                 let Ok(hasher) = Hasher::new(&typed, version) else { continue };
                 let hash = |array: &ArrayRef| match typed.data_type() == field.data_type() {
                     true => hasher.hashes(array).ok(),

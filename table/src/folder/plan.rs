@@ -94,7 +94,10 @@ impl Plan {
             ))
             .with_help("pass --overwrite to replace the table, --overwrite-partitions, or --append"));
         }
-        Self::following(table, schema, options, None, format)
+        let read = options.for_reading_table(workers);
+        let whole =
+            is_partition_folder(table).then(|| Existing::of_files(table, &[], None, &read)).transpose()?.flatten();
+        Self::following(table, schema, options, whole.as_ref(), format)
     }
 
     /// For new files that fit in with those of `existing`.

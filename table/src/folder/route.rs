@@ -10,7 +10,7 @@ use arrow_buffer::Buffer;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use pilaster_scan::conform::{Target, check_text_limits, conform_array};
 use pilaster_scan::dictionary::DictionaryBuilder;
-use pilaster_scan::layout::batch_of;
+use pilaster_scan::layout::{batch_of, for_each_valid};
 use pilaster_scan::{Error, Result};
 use pilaster_text::spell_cells;
 
@@ -35,6 +35,8 @@ pub(crate) struct Router {
 struct Level {
     key: String,
     values: DictionaryBuilder,
+    /// Short values that were seen lately, by their low bits, each with its number.
+    recent: Vec<(u64, u32)>,
     /// For each value, the number of its name. NULL's is 0.
     name_of_value: Vec<u32>,
     names: Vec<String>,
@@ -48,11 +50,12 @@ impl Router {
     pub fn new(plan: &Plan) -> Result<Self> {
         let level = |key: &String| {
             let null = folder_name(key, None)?;
-            let (values, name_of_value, folders) = Default::default();
+            let (values, recent, name_of_value, folders) = Default::default();
             let (names, number_of_name) = (vec![null.clone()], [(null, 0)].into());
             Ok(Level {
                 key: key.clone(),
                 values,
+                recent,
                 name_of_value,
                 names,
                 number_of_name,
@@ -210,10 +213,28 @@ impl Level {
                 (uniform.to_data().buffers()[0].clone(), uniform.data_type().primitive_width().unwrap_or(1))
             }
         };
-        pilaster_scan::layout::for_each_valid(array, |row| {
-            numbers.push(self.values.intern(&bytes[row * width..][..width]))
-        });
+        match width {
+            4 => self.number_short::<4>(array, &bytes, &mut numbers),
+            8 => self.number_short::<8>(array, &bytes, &mut numbers),
+            _ => for_each_valid(array, |row| numbers.push(self.values.intern(&bytes[row * width..][..width]))),
+        }
         Ok(numbers)
+    }
+
+    fn number_short<const WIDTH: usize>(&mut self, array: &dyn Array, bytes: &[u8], numbers: &mut Vec<u32>) {
+        const SLOTS: usize = 8192;
+        self.recent.resize(SLOTS, (0, u32::MAX));
+        let (values, _) = bytes.as_chunks::<WIDTH>();
+        for_each_valid(array, |row| {
+            let mut padded = [0; 8];
+            padded[..WIDTH].copy_from_slice(&values[row]);
+            let value = u64::from_le_bytes(padded);
+            let slot = &mut self.recent[value as usize % SLOTS];
+            if slot.0 != value || slot.1 == u32::MAX {
+                *slot = (value, self.values.intern(&values[row]));
+            }
+            numbers.push(slot.1);
+        });
     }
 
     #[cold]
