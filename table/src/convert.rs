@@ -6,7 +6,7 @@ use pilaster_scan::{Error, Projection, Result, UserMetadata};
 
 use crate::folder::existing::Existing;
 use crate::timestamps::TimestampTypes;
-use crate::{Destination, OutputOptions, Scan, Writer};
+use crate::{Destination, Format, OutputOptions, Scan, Writer};
 
 /// What a finished write did.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -41,11 +41,13 @@ impl Scan {
                 .with_help("do the two in separate runs, in the order you mean"));
         }
         let mut scan = self.clone();
-        if let Some(table) = destination.path().filter(|_| options.append || options.overwrite_partitions) {
-            let existing = Existing::open(table, None, &options.for_reading_table(&self.dataset.workers))?;
-            scan.dataset = scan
-                .dataset
-                .with_inferred_types_from(&existing.map(|table| table.typed_fields()).unwrap_or_default())?;
+        let adds_text =
+            (options.append || options.overwrite_partitions) && self.dataset.format().is_some_and(Format::is_text);
+        if let Some(table) = destination.path().filter(|_| adds_text) {
+            // The table is not locked yet, so it may change under this look. The writer reports any lasting error.
+            let look = |_| Existing::open(table, None, &options.for_reading_table(&self.dataset.workers)).ok();
+            let types = (0..8).find_map(look).flatten().map(|table| table.typed_fields());
+            scan.dataset = scan.dataset.with_inferred_types_from(&types.unwrap_or_default())?;
         }
         let mut timestamps = TimestampTypes::new(&scan, format, options.write.compat);
         let Some(path) = destination.staged_path().filter(|_| self.dataset.size().is_some()) else {

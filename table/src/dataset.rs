@@ -84,10 +84,11 @@ impl Dataset {
         let mut options = options.clone();
         let mut partition_keys: Vec<String> = Vec::new();
         if let Some(table) = &properties {
+            let is_empty_table = files.is_empty() && !search.paths.is_empty();
             options.text = table.text_options(&options.text);
             options.schema = options.schema.take().or(table.stored_schema()?);
             partition_keys
-                .extend(table.partition_fields().iter().filter(|_| files.is_empty()).map(|key| key.name().clone()));
+                .extend(table.partition_fields().iter().filter(|_| is_empty_table).map(|key| key.name().clone()));
         }
         for (key, _) in files.iter().flat_map(|file| &file.partition) {
             if !has_name(&partition_keys, key) {
@@ -287,11 +288,11 @@ impl Dataset {
         };
         let is_missing = |field: &&FieldRef| {
             let lacks_it = |member: &Member| find_field(&member.fields, field.name()).is_none();
-            !has_name(&self.partition_keys, field.name())
-                && !self.members.is_empty()
-                && self.members.iter().all(lacks_it)
+            !has_name(&self.partition_keys, field.name()) && self.members.iter().all(lacks_it)
         };
-        let missing = self.declared.iter().flat_map(|schema| schema.fields()).filter(is_missing);
+        let has_seen_all = self.search.pruned.is_empty() && !self.members.is_empty();
+        let missing =
+            self.declared.iter().filter(|_| has_seen_all).flat_map(|schema| schema.fields()).filter(is_missing);
         let missing = missing.map(|field| format!("no file has the column `{}`, so it is NULL", field.name()));
         missing.chain(self.members.iter().flat_map(of_member)).collect()
     }

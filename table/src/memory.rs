@@ -34,6 +34,19 @@ impl MemoryLimit {
 
     /// How much may wait to be sorted or partitioned before it goes to disk.
     pub(crate) fn held_bytes(limit: Option<Self>) -> usize {
-        limit.map_or(512 * MIB, |limit| limit.0 / 2 - BASE)
+        let usual = || (memory_of_machine().unwrap_or(usize::MAX) / 4).clamp(32 * MIB, 1024 * MIB);
+        limit.map_or_else(usual, |limit| limit.0 / 2 - BASE)
     }
+}
+
+/// The memory of the machine or of the container, where Linux tells it.
+fn memory_of_machine() -> Option<usize> {
+    let first_number =
+        |path| std::fs::read_to_string(path).ok()?.split_whitespace().find_map(|word| word.parse::<usize>().ok());
+    let containers = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"].map(first_number);
+    containers
+        .into_iter()
+        .chain([first_number("/proc/meminfo").map(|kilobytes| kilobytes.saturating_mul(1024))])
+        .flatten()
+        .min()
 }

@@ -39,6 +39,7 @@ fn a_table_without_rows_keeps_its_columns() {
     assert_eq!((schema_text(&open(home.path("t")).unwrap().schema()).as_str(), home.read("t").len()), (columns, 0));
     home.write("t", &home.rows(columns, ["1,2024-01-31"]), &options("", |options| options.append = true)).unwrap();
     assert_eq!(home.files("t"), ["day=2024-01-31/part-00000.parquet"]);
+    assert_eq!(home.read("t/day=2024-01-31"), ["1"]);
 }
 
 #[test]
