@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -26,12 +27,12 @@ class Query:
     """The rows of lineitem that pass every term. With no `columns` named, it takes all."""
 
     name: str
-    terms: tuple[tuple[str, str, int | date], ...]
+    terms: tuple[tuple[str, str, int | Decimal | date], ...]
     columns: tuple[str, ...] = ()
 
     @property
     def condition(self) -> str:
-        def literal(value: int | date) -> str:
+        def literal(value: int | Decimal | date) -> str:
             return f"'{value}'" if isinstance(value, date) else str(value)
 
         return " and ".join(f"{name} {sign} {literal(value)}" for name, sign, value in self.terms)
@@ -48,7 +49,7 @@ SORTED = Query("sorted", (("l_orderkey", "=", 3_000_001),))
 SCATTERED = Query("scattered", (("l_partkey", "=", 77_777),))
 PERCENT = Query(
     "percent",
-    (("l_quantity", "<", 6), ("l_shipdate", "<", date(1992, 11, 1))),
+    (("l_quantity", "<", Decimal("6.00")), ("l_shipdate", "<", date(1992, 11, 1))),
     ("l_orderkey", "l_extendedprice", "l_comment"),
 )
 

@@ -11,7 +11,7 @@ mod error;
 pub mod orc;
 pub mod parquet;
 pub mod simd;
-mod snappy;
+pub mod snappy;
 pub mod text;
 pub mod varint;
 

@@ -3,6 +3,8 @@
 //! Literals and copies alternate unpredictably, so a decoder that branches on them spends most of its time on
 //! mispredictions. Here both become one fixed-size move from a selected address. What does not fit that mould (long
 //! literals, overlapping copies, the ends of the buffers) takes a checked step.
+//!
+//! Each element's place depends on the one before, which leaves most of a core idle. Two blocks taken in turns fill it.
 
 use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
@@ -30,7 +32,7 @@ fn split_header(mut input: &[u8], limit: usize) -> Result<(usize, &[u8])> {
 pub fn decompress(input: &[u8], out: &mut [u8]) -> Result<usize> {
     let (length, elements) = split_header(input, out.len())?;
     // SAFETY: `out` has `length` bytes and is borrowed apart from `input`.
-    unsafe { decode(elements, out.as_mut_ptr(), length) }?;
+    unsafe { decode(elements, out.as_mut_ptr(), 0, length) }?;
     Ok(length)
 }
 
@@ -40,24 +42,141 @@ pub fn decompress_append(input: &[u8], limit: usize, out: &mut Vec<u8>) -> Resul
     out.reserve(length);
     // SAFETY: `length` bytes were reserved, and on success `decode` has written all of them.
     unsafe {
-        decode(elements, out.spare_capacity_mut().as_mut_ptr().cast(), length)?;
+        decode(elements, out.spare_capacity_mut().as_mut_ptr().cast(), 0, length)?;
         out.set_len(out.len() + length);
     }
     Ok(())
 }
 
-/// By tag: the length, the offset's bits in the tag, and a mask for its bits in the next two bytes.
+/// [`decompress_append`] for two blocks, each with its limit. After an error nothing has been appended.
+pub fn decompress_two(blocks: [(&[u8], usize); 2], mut outs: [&mut Vec<u8>; 2]) -> Result<()> {
+    let [first, second] = blocks.map(|(input, limit)| split_header(input, limit));
+    let headers = [first?, second?];
+    let mut lanes: [Lane; 2] = std::array::from_fn(|at| {
+        let (length, elements) = headers[at];
+        outs[at].reserve(length);
+        Lane { rest: elements, out: outs[at].spare_capacity_mut().as_mut_ptr().cast(), written: 0, length }
+    });
+    // SAFETY: each lane has `length` reserved bytes of its own vector, and on success `decode` has written all of them.
+    unsafe {
+        decode_in_turns(&mut lanes)?;
+        lanes.iter().try_for_each(|lane| decode(lane.rest, lane.out, lane.written, lane.length))?;
+        outs.iter_mut().zip(lanes).for_each(|(out, lane)| out.set_len(out.len() + lane.length));
+    }
+    Ok(())
+}
+
+/// A block that is being decoded.
+struct Lane<'a> {
+    rest: &'a [u8],
+    out: *mut u8,
+    written: usize,
+    length: usize,
+}
+
+/// Decodes an element of each block in turn, until either is near its end.
+///
+/// # Safety
+/// As for [`decode`], for each lane.
+unsafe fn decode_in_turns(lanes: &mut [Lane; 2]) -> Result<()> {
+    loop {
+        // A quick step takes and makes at most `MOVE` bytes, so this many need no look at the ends.
+        let room = |lane: &Lane| (lane.rest.len().min(lane.length - lane.written) / MOVE).saturating_sub(2);
+        let steps = room(&lanes[0]).min(room(&lanes[1]));
+        if steps == 0 {
+            return Ok(());
+        }
+        // SAFETY: before each of `steps` quick steps, `2 * MOVE` bytes of input and of output are left, as they need.
+        // The pointers only move within the lane's input and output, and the caller's promise is passed on.
+        unsafe {
+            let [mut first, mut second] = lanes.each_ref().map(|lane| (lane.rest.as_ptr(), lane.out.add(lane.written)));
+            let mut stopped = None;
+            for _ in 0..steps {
+                if !quick_step(&mut first, lanes[0].out) {
+                    stopped = Some(0);
+                    break;
+                }
+                if !quick_step(&mut second, lanes[1].out) {
+                    stopped = Some(1);
+                    break;
+                }
+            }
+            for (lane, (read, written)) in lanes.iter_mut().zip([first, second]) {
+                lane.rest = &lane.rest[read.offset_from_unsigned(lane.rest.as_ptr())..];
+                lane.written = written.offset_from_unsigned(lane.out);
+            }
+            if let Some(lane) = stopped.map(|at| &mut lanes[at]) {
+                let (consumed, produced) = checked_step(lane.rest, lane.out, lane.written, lane.length)?;
+                (lane.rest, lane.written) = (&lane.rest[consumed..], lane.written + produced);
+            }
+        }
+    }
+}
+
+/// Decodes the element at the first pointer to the second and moves both on, unless it needs a checked step.
+///
+/// # Safety
+/// As for [`move_element`].
+#[inline(always)]
+unsafe fn quick_step((at, to): &mut (*const u8, *mut u8), out: *mut u8) -> bool {
+    // SAFETY: the caller's promise is passed on, and both steps are shorter than the room that it leaves.
+    unsafe {
+        let element = TAGS[usize::from(at.read())];
+        let is_done = move_element(element, *at, *to, out);
+        if is_done {
+            (*at, *to) = (at.add(element.stored.into()), to.add(element.size.into()));
+        }
+        is_done
+    }
+}
+
+/// Writes the element at `at` to `to` with fixed-size moves, or returns false if those will not do.
+///
+/// # Safety
+/// `2 * MOVE` bytes of input must follow `at`, and `MOVE` bytes of output `to`. The output is filled from `out` to `to`.
+#[inline(always)]
+unsafe fn move_element(element: Element, at: *const u8, to: *mut u8, out: *mut u8) -> bool {
+    // SAFETY: the input covers a literal's move, and a copy starts `offset` bytes back, which is checked to be filled.
+    unsafe {
+        let stated = u16::from_le(at.add(1).cast::<u16>().read_unaligned());
+        let (size, offset) =
+            (usize::from(element.size), usize::from(stated & element.offset_mask | element.offset_high));
+        if offset < size || offset > to.offset_from_unsigned(out) {
+            return false;
+        }
+        let from = select_unpredictable(element.offset_mask == 0, at.add(1), to.sub(offset));
+        move_bytes::<16>(from, to);
+        if size > 16 {
+            move_bytes::<{ MOVE - 16 }>(from.add(16), to.add(16));
+        }
+        true
+    }
+}
+
+/// What a tag says.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+struct Element {
+    size: u8,
+    /// With the tag.
+    stored: u8,
+    /// The offset's bits in the tag, and a mask for its bits in the next two bytes.
+    offset_high: u16,
+    offset_mask: u16,
+}
+
 /// A literal gets an offset equal to its length, which passes the overlap test; rare elements get one that fails it.
-static TAGS: [(u8, u16, u16); 256] = {
-    let (mut tags, mut tag) = ([(1, 0, 0); 256], 0);
+static TAGS: [Element; 256] = {
+    let (mut tags, mut tag) = ([Element { size: 1, stored: 0, offset_high: 0, offset_mask: 0 }; 256], 0);
     while tag < 256 {
         let high = (tag >> 2) as u8;
-        match tag & 3 {
-            0 if high < 60 => tags[tag] = (high + 1, high as u16 + 1, 0),
-            1 => tags[tag] = (4 + (high & 7), (tag as u16 >> 5) << 8, 0xff),
-            2 => tags[tag] = (high + 1, 0, 0xffff),
-            _ => {}
-        }
+        let (size, stored, offset_high, offset_mask) = match tag & 3 {
+            0 if high < 60 => (high + 1, high + 2, high as u16 + 1, 0),
+            1 => (4 + (high & 7), 2, (tag as u16 >> 5) << 8, 0xff),
+            2 => (high + 1, 3, 0, 0xffff),
+            _ => (1, 0, 0, 0),
+        };
+        tags[tag] = Element { size, stored, offset_high, offset_mask };
         tag += 1;
     }
     tags
@@ -73,39 +192,29 @@ unsafe fn move_bytes<const N: usize>(from: *const u8, to: *mut u8) {
     unsafe { to.cast::<MaybeUninit<[u8; N]>>().write_unaligned(from.cast::<MaybeUninit<[u8; N]>>().read_unaligned()) }
 }
 
-/// Fills `length` bytes at `out`. Bytes that were initialised stay so, also after an error.
+/// Fills the `length` bytes at `out`, of which the first `written` are filled. Bytes that were initialised stay so, also after an error.
 ///
 /// # Safety
 /// `out` must be valid for reading and writing `length` bytes, and must not overlap `input`.
-unsafe fn decode(input: &[u8], out: *mut u8, length: usize) -> Result<()> {
+unsafe fn decode(input: &[u8], out: *mut u8, mut written: usize, length: usize) -> Result<()> {
     let (fast_input, fast_output) = (input.len().saturating_sub(2 * MOVE), length.saturating_sub(MOVE));
-    let (mut read, mut written) = (0, 0);
+    let mut read = 0;
     while read < input.len() {
         let mut tag = usize::from(input[read]);
         while read < fast_input && written < fast_output {
-            // SAFETY: `2 * MOVE` bytes of input follow `read`, which covers the next tag and a literal's move, and `MOVE`
-            // bytes of output follow `written`. A copy starts `offset` bytes back, which is checked to be in the output.
+            // SAFETY: `2 * MOVE` bytes of input follow `read`, which covers the next tag too, and `MOVE` bytes of
+            // output follow `written`.
             unsafe {
-                let at = input.as_ptr().add(read);
-                let (size, offset_high, offset_mask) = TAGS[tag];
-                let size = usize::from(size);
-                let offset =
-                    usize::from(u16::from_le(at.add(1).cast::<u16>().read_unaligned()) & offset_mask | offset_high);
-                if offset < size || offset > written {
+                let (at, element, is_literal) = (input.as_ptr().add(read), TAGS[tag], tag & 3 == 0);
+                if !move_element(element, at, out.add(written), out) {
                     break;
-                }
-                let is_literal = tag & 3 == 0;
-                let from = select_unpredictable(is_literal, at.add(1), out.add(written - offset));
-                move_bytes::<16>(from, out.add(written));
-                if size > 16 {
-                    move_bytes::<{ MOVE - 16 }>(from.add(16), out.add(written + 16));
                 }
                 // Both candidates for the next tag are loaded, which keeps the choice off the longest chain.
                 let (after_literal, after_copy) = (2 + (tag >> 2), 1 + (tag & 3));
                 let candidates = (at.add(after_literal).read_volatile(), at.add(after_copy).read_volatile());
                 read += select_unpredictable(is_literal, after_literal, after_copy);
                 tag = select_unpredictable(is_literal, usize::from(candidates.0), usize::from(candidates.1));
-                written += size;
+                written += usize::from(element.size);
             }
         }
         // SAFETY: the caller's promise is passed on, and the first `written` bytes are filled.
@@ -186,6 +295,7 @@ mod tests {
         #[test]
         fn agrees_with_the_snap_crate_on_whole_and_damaged_blocks(
             plain in compressible(),
+            other in compressible(),
             damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 0..3),
         ) {
             let mut block = snap::raw::Encoder::new().compress_vec(&plain).unwrap();
@@ -197,6 +307,14 @@ mod tests {
             let (mut filled, mut appended) = (vec![0; plain.len()], vec![9]);
             prop_assert_eq!(decompress(&block, &mut filled).ok().map(|length| &filled[..length]), expected);
             prop_assert_eq!(decompress_append(&block, plain.len(), &mut appended).ok().map(|()| &appended[1..]), expected);
+            let other_block = snap::raw::Encoder::new().compress_vec(&other).unwrap();
+            for is_first in [true, false] {
+                let (mut blocks, mut outs) = ([(&block[..], plain.len()), (&other_block[..], other.len())], [vec![9], vec![9]]);
+                blocks.rotate_left(usize::from(!is_first));
+                let decoded = decompress_two(blocks, outs.each_mut()).is_ok();
+                outs.rotate_left(usize::from(!is_first));
+                prop_assert_eq!(decoded.then(|| (&outs[0][1..], &outs[1][1..])), expected.map(|own| (own, &other[..])));
+            }
         }
     }
 }

@@ -36,11 +36,11 @@ pub fn splits(file: &Arc<OrcFile>, columns: Vec<Column>, plan: Arc<ScanPlan>, ro
         let stripe_rows = place.number_of_rows();
         first_row += stripe_rows;
         let stride = Some(stride).filter(|&stride| stride > 0 && place.index_length() > 0 && tail.has_proven_index());
+        let source = StripeSource { scan: scan.clone(), number, stride, stripe: Arc::default() };
         let split_rows = stride.map_or(stripe_rows, |stride| {
-            let count = stripe_rows.div_ceil(most_split_rows).max(1);
+            let count = stripe_rows.div_ceil(most_split_rows * scan.plan.split_growth(&source)).max(1);
             stripe_rows.div_ceil(count).div_ceil(stride).saturating_mul(stride)
         });
-        let source = StripeSource { scan: scan.clone(), number, stride, stripe: Arc::default() };
         let selected = rows.relative_to(start..first_row);
         (scan.plan.admits(&source, &selected))
             .then(|| columnar::splits(source, &scan.plan, selected, split_rows.max(1), columnar::batch_rows(row_bytes)))

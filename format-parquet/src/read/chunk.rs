@@ -1,13 +1,12 @@
 //! One column chunk, with what the splits of its row group share.
 
-use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
-use arrow_buffer::Buffer;
 use pilaster_encoding::parquet::{bits, hybrid};
 use pilaster_scan::{Error, Result};
 
+use super::bodies::Bodies;
 use super::pages::Page;
 use super::values::Dictionary;
 use super::{File, PageReader};
@@ -17,8 +16,6 @@ use crate::schema::Leaf;
 
 /// More than the header of a dictionary page.
 const UNDERSTATED_BYTES: u64 = 100;
-
-pub type SharedPage = Arc<OnceLock<Result<Buffer>>>;
 
 pub struct Chunk {
     pub file: Arc<File>,
@@ -31,8 +28,7 @@ pub struct Chunk {
     pub limit: u64,
     pub(super) dictionary: OnceLock<Result<Dictionary>>,
     page_table: OnceLock<Option<Vec<PageLocation>>>,
-    /// By offset, the pages that several splits need, and how many have yet to ask.
-    shared_pages: Mutex<HashMap<u64, (u64, SharedPage)>>,
+    bodies: OnceLock<Bodies>,
 }
 
 impl Chunk {
@@ -51,9 +47,9 @@ impl Chunk {
             return Err(Error::truncated(format!("the pages lie at bytes {start} to {end}, past the end of the file")));
         }
         let slack = if file.origin.understates_chunks() { UNDERSTATED_BYTES } else { 0 };
-        let (limit, (dictionary, page_table, shared_pages)) =
+        let (limit, (dictionary, page_table, bodies)) =
             ((span.end + slack).min(file.source.size()), Default::default());
-        Ok(Self { file: file.clone(), leaf, meta, rows, span, limit, dictionary, page_table, shared_pages })
+        Ok(Self { file: file.clone(), leaf, meta, rows, span, limit, dictionary, page_table, bodies })
     }
 
     pub fn leaf(&self) -> &Leaf {
@@ -137,21 +133,15 @@ impl Chunk {
         hybrid::Decoder::new(start.into(), width).ok()?.read(&mut level).ok().map(|()| level[0])
     }
 
-    pub fn share_pages_cut_every(&self, split_rows: u64) {
-        let pages = self.known_page_table().unwrap_or_default();
-        let ends = pages.iter().skip(1).map(|page| page.first_row).chain([self.rows]);
-        let cut = pages.iter().zip(ends).filter_map(|(page, end)| {
-            let splits = end.div_ceil(split_rows) - page.first_row / split_rows;
-            (splits > 1).then(|| (page.offset, (splits, SharedPage::default())))
+    pub fn share_pages_cut_every(self: &Arc<Self>, split_rows: u64) {
+        let pages = self.page_rows().unwrap_or_default().into_iter();
+        self.bodies.get_or_init(|| {
+            Bodies::new(pages.map(|(rows, _)| rows.end.div_ceil(split_rows) - rows.start / split_rows))
         });
-        self.shared_pages.lock().unwrap_or_else(PoisonError::into_inner).extend(cut);
     }
 
-    /// The place for the body of the page at `offset`, if it is shared. The last split to ask takes it away.
-    pub fn shared_page(&self, offset: u64) -> Option<SharedPage> {
-        let mut pages = self.shared_pages.lock().unwrap_or_else(PoisonError::into_inner);
-        let (waiting, page) = pages.get_mut(&offset)?;
-        *waiting -= 1;
-        if *waiting > 0 { Some(page.clone()) } else { pages.remove(&offset).map(|(_, page)| page) }
+    /// The shared bodies and the number among them of the page at `offset`, if it is one of them.
+    pub fn shared_page(&self, offset: u64) -> Option<(&Bodies, usize)> {
+        self.bodies.get().zip(self.known_page_table()?.binary_search_by_key(&offset, |page| page.offset).ok())
     }
 }

@@ -1,5 +1,6 @@
 //! Reading: a file divides into splits, a split has a cursor a column, and a cursor has a reader a leaf.
 
+mod bodies;
 mod chunk;
 mod column;
 mod facts;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow_buffer::Buffer;
 use pilaster_encoding::codec::Codec;
 use pilaster_encoding::parquet::framing;
+use pilaster_encoding::snappy;
 use pilaster_scan::{Error, Result};
 
 use super::Chunk;
@@ -92,23 +93,42 @@ impl PageReader {
 
     /// The uncompressed body of the page whose header was read last.
     pub fn body(&mut self, page: &Page) -> Result<Buffer> {
-        match self.chunk.shared_page(page.offset) {
-            Some(shared) => shared.get_or_init(|| self.load(page)).clone(),
-            None => self.load(page),
-        }
+        let chunk = self.chunk.clone();
+        let Some((bodies, number)) = chunk.shared_page(page.offset) else { return self.load(page) };
+        // Whatever is wrong with either of two pages is found again when it is loaded alone.
+        bodies.take(number, |with_next| match with_next.then(|| self.load_with_next(page)).flatten() {
+            Some([body, next]) => Ok((body, Some(next))),
+            None => Ok((self.load(page)?, None)),
+        })
+    }
+
+    /// Two pages of Snappy decompress faster side by side than one after the other.
+    fn load_with_next(&self, page: &Page) -> Option<[Buffer; 2]> {
+        let chunk = &self.chunk;
+        let levels_if_worthwhile = |page: &Page| {
+            let (levels, compressed) = stored_form(chunk, &page.header).ok()?;
+            let has_copies = page.header.compressed_bytes < page.header.uncompressed_bytes / 16 * 15;
+            (chunk.meta.codec == PageCodec::SNAPPY && compressed && has_copies).then_some(levels)
+        };
+        let first_levels = levels_if_worthwhile(page)?;
+        let next = Self { chunk: chunk.clone(), position: page.body.end, ahead: Vec::new() }.next_header().ok()??;
+        let (pages, levels) = ([page, &next], [first_levels, levels_if_worthwhile(&next)?]);
+        with_scratch((next.body.end - page.body.start) as usize, |stored| {
+            chunk.file.source.read_into(page.body.start, stored).ok()?;
+            let stored =
+                pages.map(|own| &stored[(own.body.start - page.body.start) as usize..][..own.header.compressed_bytes]);
+            (0..2).try_for_each(|at| check_crc(stored[at], pages[at].header.crc)).ok()?;
+            let (mut bodies, lengths) =
+                ([0, 1].map(|at| stored[at][..levels[at]].to_vec()), pages.map(|own| own.header.uncompressed_bytes));
+            let blocks = [0, 1].map(|at| (&stored[at][levels[at]..], lengths[at] - levels[at]));
+            snappy::decompress_two(blocks, bodies.each_mut()).ok()?;
+            (bodies.each_ref().map(Vec::len) == lengths).then(|| bodies.map(Buffer::from))
+        })
     }
 
     fn load(&mut self, page: &Page) -> Result<Buffer> {
         let (chunk, header) = (&self.chunk, &page.header);
-        let (levels, compressed) = match header.kind {
-            PageKind::DataV2 { definition_bytes, repetition_bytes, compressed, .. } => {
-                (definition_bytes + repetition_bytes, compressed || chunk.file.origin.always_compresses())
-            }
-            _ => (0, true),
-        };
-        if levels > header.compressed_bytes.min(header.uncompressed_bytes) {
-            return Err(Error::corrupt("the levels are longer than their page"));
-        }
+        let (levels, compressed) = stored_form(chunk, header)?;
         let length = ((page.body.end + HEADER_GUESS).min(chunk.limit) - page.body.start) as usize;
         let mut read = |room: &mut [u8]| {
             chunk.file.source.read_into(page.body.start, room)?;
@@ -123,12 +143,30 @@ impl PageReader {
             body.truncate(header.compressed_bytes);
             return Ok(body.into());
         }
-        COMPRESSED.with_borrow_mut(|scratch| {
-            scratch.resize(length.max(scratch.len()), 0);
-            read(&mut scratch[..length])?;
-            expand(chunk, &scratch[..header.compressed_bytes], levels, header.uncompressed_bytes)
+        with_scratch(length, |stored| {
+            read(stored)?;
+            expand(chunk, &stored[..header.compressed_bytes], levels, header.uncompressed_bytes)
         })
     }
+}
+
+fn with_scratch<T>(length: usize, work: impl FnOnce(&mut [u8]) -> T) -> T {
+    COMPRESSED.with_borrow_mut(|scratch| {
+        scratch.resize(length.max(scratch.len()), 0);
+        work(&mut scratch[..length])
+    })
+}
+
+/// The bytes of levels that a body starts with, and whether what follows them is compressed.
+fn stored_form(chunk: &Chunk, header: &PageHeader) -> Result<(usize, bool)> {
+    let PageKind::DataV2 { definition_bytes, repetition_bytes, compressed, .. } = header.kind else {
+        return Ok((0, true));
+    };
+    let levels = definition_bytes + repetition_bytes;
+    if levels > header.compressed_bytes.min(header.uncompressed_bytes) {
+        return Err(Error::corrupt("the levels are longer than their page"));
+    }
+    Ok((levels, compressed || chunk.file.origin.always_compresses()))
 }
 
 fn check_crc(body: &[u8], stated: Option<u32>) -> Result<()> {

@@ -55,6 +55,7 @@ fn row_group_splits(source: RowGroupSource, wanted: RowSelection) -> Result<Spli
         false => (columnar::batch_rows(row_bytes), columnar::split_rows(row_bytes, scan.rows)),
     };
     let least_rows = least_rows.min((batch_rows as u64).saturating_mul(BATCHES_PER_SPLIT));
+    let least_rows = least_rows.saturating_mul(scan.plan.split_growth(&source));
     let split_rows = divide(&chunks, &wanted, least_rows).unwrap_or(rows);
     Ok(columnar::splits(source, &scan.plan, wanted, split_rows, batch_rows))
 }

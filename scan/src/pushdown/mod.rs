@@ -73,6 +73,12 @@ impl ScanPlan {
         !self.terms.is_empty()
     }
 
+    /// How many times longer than usual a split should be. One that gives few rows can cover more in the same memory.
+    pub fn split_growth(&self, facts: &dyn Facts) -> u64 {
+        let share = |term: &Term| sift::guessed_share(&term.node, &|column| facts.summary(column));
+        if self.pushdown && self.terms.iter().map(share).product::<f64>() < 0.1 { 4 } else { 1 }
+    }
+
     /// True if there is a filter, and it may be used to skip work.
     pub fn pushes_down(&self) -> bool {
         self.pushdown && self.has_filter()

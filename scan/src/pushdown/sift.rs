@@ -71,7 +71,7 @@ impl Survivors {
     }
 }
 
-fn guessed_share(node: &Node, summary: &impl Fn(&[usize]) -> Summary) -> f64 {
+pub(super) fn guessed_share(node: &Node, summary: &impl Fn(&[usize]) -> Summary) -> f64 {
     match node {
         Node::All(terms) => terms.iter().map(|term| guessed_share(term, summary)).product(),
         Node::Any(terms) => 1.0 - terms.iter().map(|term| 1.0 - guessed_share(term, summary)).product::<f64>(),
