@@ -8,6 +8,7 @@ pub mod arrays;
 pub mod codec;
 pub mod effort;
 mod error;
+pub mod flatten;
 pub mod orc;
 pub mod parquet;
 pub mod simd;

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Int32Type;
+use arrow_array::types::{Decimal64Type, Decimal128Type, Int32Type};
 use arrow_array::{Array, ArrayRef, Decimal128Array, DictionaryArray, Int32Array, RecordBatch, new_null_array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field, Fields, SchemaRef, TimeUnit};
+use pilaster_encoding::flatten::flatten;
 
 use crate::calendar::NANOS_PER_SECOND;
 use crate::hive_type::{fraction_digits, type_text};
@@ -59,7 +60,16 @@ pub fn conform_array(array: &ArrayRef, to: &DataType, target: Target) -> Result<
         (Null, _) => Ok(new_null_array(to, array.len())),
         (_, Dictionary(_, values)) => as_dictionary(array, values),
         (Dictionary(..), _) if target != Target::Exact && is_carried_dictionary(array, to) => as_dictionary(array, to),
-        (Dictionary(_, values), _) => conform_array(&cast(array, values)?, to, target),
+        (Dictionary(_, values), _) => {
+            conform_array(&flatten(array).map_or_else(|| cast(array, values), Ok)?, to, target)
+        }
+        (Utf8View, Utf8) | (BinaryView, Binary) => flatten(array).map_or_else(|| cast(array, to), Ok),
+        (Decimal64(held_precision, held_scale), Decimal128(precision, scale))
+            if held_precision <= precision && held_scale == scale =>
+        {
+            let wide = array.as_primitive::<Decimal64Type>().unary::<_, Decimal128Type>(i128::from);
+            Ok(Arc::new(wide.with_data_type(to.clone())))
+        }
         (RunEndEncoded(_, values), _) => conform_array(&cast(array, values.data_type())?, to, target),
         (LargeList(item) | FixedSizeList(item, _) | ListView(item) | LargeListView(item), List(_)) => {
             conform_array(&cast(array, &List(item.clone()))?, to, target)

@@ -1,6 +1,6 @@
 //! Hands each page's uncompressed body to the splits that need it, so that no page is decompressed twice.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use arrow_buffer::Buffer;
@@ -15,26 +15,32 @@ struct Slot {
 /// The data pages of a chunk that is read in several splits.
 pub struct Bodies {
     slots: Vec<Mutex<Slot>>,
-    loaded: AtomicUsize,
-    first_loaded: AtomicUsize,
+    has_loaded: AtomicBool,
 }
 
 impl Bodies {
     /// Takes the number of splits that each page lies in.
     pub fn new(askers: impl Iterator<Item = u64>) -> Self {
         let slots = askers.map(|askers| Mutex::new(Slot { askers, body: None })).collect();
-        Self { slots, loaded: AtomicUsize::new(0), first_loaded: AtomicUsize::new(usize::MAX) }
+        Self { slots, has_loaded: AtomicBool::new(false) }
     }
 
     /// The body of page `number`. If nobody has it, `load` gets it; when passed true, perhaps with that of the next.
-    pub fn take(&self, number: usize, load: impl FnOnce(bool) -> Result<(Buffer, Option<Buffer>)>) -> Result<Buffer> {
+    ///
+    /// The next is only worth loading in a `long_read`, and not with the first page loaded, which may be the only one.
+    pub fn take(
+        &self,
+        number: usize,
+        long_read: bool,
+        load: impl FnOnce(bool) -> Result<(Buffer, Option<Buffer>)>,
+    ) -> Result<Buffer> {
         let mut slot = self.slots[number].lock().unwrap_or_else(PoisonError::into_inner);
         let body = match slot.body.take() {
             Some(body) => body,
             None => {
-                let mut next = self.next_if_likely(number);
+                let is_likely = self.has_loaded.swap(true, Ordering::Relaxed) && long_read;
+                let mut next = is_likely.then(|| self.unloaded(number + 1)).flatten();
                 let (body, ahead) = load(next.is_some())?;
-                self.loaded.fetch_add(1 + usize::from(ahead.is_some()), Ordering::Relaxed);
                 next.iter_mut().for_each(|next| next.body.clone_from(&ahead));
                 body
             }
@@ -44,11 +50,8 @@ impl Bodies {
         Ok(body)
     }
 
-    /// The slot after `number`, if it is empty and most pages so far have been wanted.
-    fn next_if_likely(&self, number: usize) -> Option<MutexGuard<'_, Slot>> {
-        let passed = number.saturating_sub(self.first_loaded.fetch_min(number, Ordering::Relaxed));
-        let loaded = self.loaded.load(Ordering::Relaxed);
-        let next = self.slots.get(number + 1).filter(|_| loaded >= 2 && 3 * loaded >= 2 * passed)?.try_lock().ok()?;
-        (next.askers > 0 && next.body.is_none()).then_some(next)
+    /// The slot of a page that some split still wants, and that none has or is loading.
+    fn unloaded(&self, number: usize) -> Option<MutexGuard<'_, Slot>> {
+        self.slots.get(number)?.try_lock().ok().filter(|slot| slot.askers > 0 && slot.body.is_none())
     }
 }

@@ -17,6 +17,7 @@ use crate::schema::{Depth, Node};
 
 /// Repetition levels are decoded this far ahead, to find where rows end.
 const LOOK_AHEAD: usize = 4096;
+const LONG_READ: usize = 2048;
 
 pub struct LeafReader {
     pages: PageReader,
@@ -69,6 +70,7 @@ impl LeafReader {
     }
 
     pub fn read(&mut self, rows: usize) -> Result<ArrayRef> {
+        self.pages.in_long_read = rows >= LONG_READ;
         self.values.reserve(rows.max(self.levels.definitions.len()));
         self.levels.clear();
         let present = self.advance(rows, |values, count| values.read(count))?;

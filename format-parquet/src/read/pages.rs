@@ -45,11 +45,13 @@ pub struct PageReader {
     position: u64,
     /// The first bytes from there, as far as they have been read.
     ahead: Vec<u8>,
+    /// Many rows are being read, so the page after the next is likely to be wanted too.
+    pub in_long_read: bool,
 }
 
 impl PageReader {
     pub fn new(chunk: Arc<Chunk>) -> Self {
-        Self { position: chunk.span.start, ahead: Vec::new(), chunk }
+        Self { position: chunk.span.start, ahead: Vec::new(), in_long_read: false, chunk }
     }
 
     pub fn position(&self) -> u64 {
@@ -96,9 +98,11 @@ impl PageReader {
         let chunk = self.chunk.clone();
         let Some((bodies, number)) = chunk.shared_page(page.offset) else { return self.load(page) };
         // Whatever is wrong with either of two pages is found again when it is loaded alone.
-        bodies.take(number, |with_next| match with_next.then(|| self.load_with_next(page)).flatten() {
-            Some([body, next]) => Ok((body, Some(next))),
-            None => Ok((self.load(page)?, None)),
+        bodies.take(number, self.in_long_read, |with_next| {
+            match with_next.then(|| self.load_with_next(page)).flatten() {
+                Some([body, next]) => Ok((body, Some(next))),
+                None => Ok((self.load(page)?, None)),
+            }
         })
     }
 
@@ -111,7 +115,7 @@ impl PageReader {
             (chunk.meta.codec == PageCodec::SNAPPY && compressed && has_copies).then_some(levels)
         };
         let first_levels = levels_if_worthwhile(page)?;
-        let next = Self { chunk: chunk.clone(), position: page.body.end, ahead: Vec::new() }.next_header().ok()??;
+        let next = Self { position: page.body.end, ..Self::new(chunk.clone()) }.next_header().ok()??;
         let (pages, levels) = ([page, &next], [first_levels, levels_if_worthwhile(&next)?]);
         with_scratch((next.body.end - page.body.start) as usize, |stored| {
             chunk.file.source.read_into(page.body.start, stored).ok()?;

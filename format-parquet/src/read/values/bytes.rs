@@ -10,6 +10,7 @@ use pilaster_encoding::arrays::dictionary_array;
 use pilaster_encoding::parquet::hybrid;
 use pilaster_encoding::parquet::views::{ViewBuilder, plain_length};
 use pilaster_scan::Result;
+use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::layout::spread_over_nulls;
 
 use super::convert::{Unscaled, decimal};
@@ -63,7 +64,7 @@ impl Values for ByteArrays {
         let mut entries = ViewBuilder::new(self.layout == DataType::Utf8);
         entries.push_plain(&plain, count)?;
         let views = entries.finish(None, |_, _| {});
-        let kept = self.keeps_dictionary.then(|| arrow_cast::cast(&views, &self.layout)).transpose()?;
+        let kept = self.keeps_dictionary.then(|| conform_array(&views, &self.layout, Target::Exact)).transpose()?;
         Ok(Dictionary::Bytes { views, kept })
     }
 
