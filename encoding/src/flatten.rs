@@ -1,5 +1,6 @@
 //! Spells out dictionaries and views as plain strings, moving whole vectors where Arrow's cast calls `memcpy`.
 
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -10,7 +11,7 @@ use arrow_schema::DataType;
 
 use crate::simd::vectorized;
 
-const STEP: usize = 32;
+const LONGEST_STEP: usize = 64;
 /// A value up to this long is held in its view.
 const INLINE: usize = 12;
 
@@ -59,7 +60,7 @@ unsafe fn of_views<T: ByteArrayType<Offset = i32>, V: ByteViewType>(
 fn of_keys<T: ByteArrayType<Offset = i32>>(keys: &Int32Array, entries: &GenericByteArray<T>) -> Option<ArrayRef> {
     let (offsets, data, numbers): (&[i32], _, &[i32]) = (entries.value_offsets(), entries.value_data(), keys.values());
     // In a small dictionary most entries are near the end, where a whole step cannot be read.
-    let padded = (data.len() <= 4096).then(|| [data, &[0; STEP]].concat());
+    let padded = (data.len() <= 4096).then(|| [data, &[0; LONGEST_STEP]].concat());
     let data = padded.as_deref().unwrap_or(data);
     let length = |row: usize| (offsets[numbers[row] as usize + 1] - offsets[numbers[row] as usize]) as usize;
     let source = |row: usize| &data[offsets[numbers[row] as usize] as usize..];
@@ -91,20 +92,14 @@ unsafe fn joined<'a, T: ByteArrayType<Offset = i32>>(
         None => offsets.extend(std::iter::once(0).chain((0..rows).map(&length)).map(end_after)),
     }
     i32::try_from(total).ok()?;
-    let mut data: Vec<u8> = Vec::with_capacity(total + STEP);
+    let mut data: Vec<u8> = Vec::with_capacity(total + LONGEST_STEP);
     let room = data.spare_capacity_mut();
     vectorized(
         #[inline(always)]
-        || {
-            for (row, bounds) in offsets.windows(2).enumerate().filter(|(_, bounds)| bounds[0] < bounds[1]) {
-                let (from, to) = (source(row), &mut room[bounds[0] as usize..]);
-                match ((bounds[1] - bounds[0]) as usize, from.first_chunk::<STEP>(), from.first_chunk::<{ 2 * STEP }>())
-                {
-                    (..=STEP, Some(step), _) => to[..STEP].write_copy_of_slice(step),
-                    (length, _, Some(steps)) if length <= 2 * STEP => to[..2 * STEP].write_copy_of_slice(steps),
-                    (length, ..) => to[..length].write_copy_of_slice(&from[..length]),
-                };
-            }
+        // A step that most values fit spares a branch that cannot be foreseen.
+        || match total <= 22 * rows {
+            true => copy_values::<{ LONGEST_STEP / 2 }>(&offsets, source, room),
+            false => copy_values::<LONGEST_STEP>(&offsets, source, room),
         },
     );
     // SAFETY: the values were written end to end, each over the excess of the one before, up to `total`. The offsets
@@ -114,6 +109,28 @@ unsafe fn joined<'a, T: ByteArrayType<Offset = i32>>(
         let offsets = OffsetBuffer::new_unchecked(offsets.into());
         Some(Arc::new(GenericByteArray::<T>::new_unchecked(offsets, data.into(), nulls.cloned())))
     }
+}
+
+/// Fills `room` up to the last offset.
+#[inline(always)]
+fn copy_values<'a, const STEP: usize>(
+    offsets: &[i32],
+    source: impl Fn(usize) -> &'a [u8],
+    room: &mut [MaybeUninit<u8>],
+) {
+    for (row, bounds) in offsets.windows(2).enumerate().filter(|(_, bounds)| bounds[0] < bounds[1]) {
+        let (from, to, length) = (source(row), &mut room[bounds[0] as usize..], (bounds[1] - bounds[0]) as usize);
+        match from.first_chunk::<STEP>() {
+            Some(step) if length <= STEP => _ = to[..STEP].write_copy_of_slice(step),
+            _ => copy_exactly(&from[..length], to),
+        }
+    }
+}
+
+/// It is out of line so that the compiler cannot merge it with the fixed-size move into one call.
+#[inline(never)]
+fn copy_exactly(value: &[u8], room: &mut [MaybeUninit<u8>]) {
+    room[..value.len()].write_copy_of_slice(value);
 }
 
 #[cfg(test)]

@@ -17,6 +17,8 @@ pub struct Block {
     pub misses: Vec<usize>,
     digits: Digits,
     numbers: Vec<i64>,
+    run_values: Vec<i64>,
+    run_cells: Vec<Span>,
     ends: Vec<i32>,
 }
 
@@ -31,9 +33,39 @@ impl Block {
     pub fn numbers(&mut self, values: impl Iterator<Item = i64>, point: Point) {
         self.numbers.clear();
         self.numbers.extend(values);
-        if !self.digits.spell(&self.numbers, point, &mut self.text, &mut self.cells) {
+        if !self.spell_runs(point) && !self.digits.spell(&self.numbers, point, &mut self.text, &mut self.cells) {
             self.miss_all(self.numbers.len());
         }
+    }
+
+    /// Spells each run of equal numbers once, if runs are long enough for that to pay.
+    fn spell_runs(&mut self, point: Point) -> bool {
+        let numbers = &self.numbers;
+        let Some(&first) = numbers.first() else { return false };
+        let changes = || numbers.iter().zip(&numbers[1..]).map(|(before, next)| usize::from(before != next));
+        let runs = 1 + vectorized(
+            #[inline(always)]
+            || changes().sum::<usize>(),
+        );
+        if runs > numbers.len() / 3 {
+            return false;
+        }
+        let run_of_each = || changes().scan(0, |run, change| Some(std::mem::replace(run, *run + change) + change));
+        self.run_values.clear();
+        self.run_values.resize(runs, first);
+        if runs > 1 {
+            run_of_each().zip(&numbers[1..]).for_each(|(run, &number)| self.run_values[run] = number);
+        }
+        self.run_cells.clear();
+        if !self.digits.spell(&self.run_values, point, &mut self.text, &mut self.run_cells) {
+            return false;
+        }
+        let second = self.cells.len() + 1;
+        self.cells.resize(self.cells.len() + numbers.len(), self.run_cells[0]);
+        if runs > 1 {
+            self.cells[second..].iter_mut().zip(run_of_each()).for_each(|(cell, run)| *cell = self.run_cells[run]);
+        }
+        true
     }
 
     /// Floats below `limit` that have at most `places` decimals. The two must allow only as many digits as every

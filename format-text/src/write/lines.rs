@@ -6,7 +6,8 @@
 use std::ops::Range;
 
 use arrow_array::ArrayRef;
-use arrow_schema::{Field, Fields};
+use arrow_schema::{DataType, Field, Fields};
+use pilaster_encoding::flatten::flatten;
 use pilaster_encoding::text::{JOIN_PADDING, Span, join_rows};
 use pilaster_scan::{Error, Result};
 
@@ -54,7 +55,11 @@ impl LineWriter {
         let value = |(field, column): (&std::sync::Arc<Field>, _)| {
             Value::new(ArrayRef::as_ref(column), field, self.style).map_err(|error| error.in_column(field.name()))
         };
-        let values: Vec<Value> = fields.iter().zip(columns).map(value).collect::<Result<_>>()?;
+        // Strings that lie end to end are copied and searched in one go.
+        let flat = |column: &ArrayRef| (*column.data_type() == DataType::Utf8View).then(|| flatten(column)).flatten();
+        let columns: Vec<ArrayRef> =
+            columns.iter().map(|column| flat(column).unwrap_or_else(|| column.clone())).collect();
+        let values: Vec<Value> = fields.iter().zip(&columns).map(value).collect::<Result<_>>()?;
         let (mut block, step) = (Block::default(), (BLOCK_CELLS / fields.len().max(1)).max(32));
         let has_nulls = values.iter().any(|value| value.nulls().is_some() || value.leaf().is_none());
         for first in (0..rows).step_by(step) {
