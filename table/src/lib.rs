@@ -8,6 +8,7 @@ mod compact;
 mod convert;
 mod dataset;
 mod ddl;
+mod disk;
 mod folder;
 mod format;
 mod formats;

@@ -4,17 +4,15 @@ use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
 
 use pilaster_scan::{Error, ErrorKind, Result};
 use tempfile::TempPath;
 
+use crate::disk::DiskWriter;
+
 /// Small, so that whole chunks and Arrow buffers go out without a copy.
 const BUFFER_BYTES: usize = 16 << 10;
-/// Syncing along the way lets the disk work while the processor does, and leaves little for the last sync.
-const SYNC_EVERY: u64 = 4 << 20;
 
 const STAGED_PREFIX: &str = ".pilaster-";
 const RANDOM_LETTERS: usize = 8;
@@ -67,8 +65,8 @@ pub(crate) struct Output {
 impl Output {
     pub fn open(destination: Destination, overwrite: bool) -> Result<Self> {
         let staged = destination.staged_path().map(|path| StagedFile::create(path, overwrite)).transpose()?;
-        let sink = match (&staged, destination) {
-            (Some(staged), _) => Box::new(staged.file.try_clone()?),
+        let sink: Box<dyn Write + Send> = match (&staged, destination) {
+            (Some(staged), _) => Box::new(DiskWriter::new(staged.file.try_clone()?)),
             (None, Destination::File(path)) => Box::new(OpenOptions::new().write(true).open(path)?),
             (None, Destination::Stream(stream)) => stream,
         };
@@ -88,11 +86,7 @@ impl Output {
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let count = self.sink.write(bytes)?;
-        let before = self.written;
         self.written += count as u64;
-        if let Some(staged) = self.staged.as_mut().filter(|_| self.written / SYNC_EVERY > before / SYNC_EVERY) {
-            staged.sync_soon()?;
-        }
         Ok(count)
     }
 
@@ -124,7 +118,6 @@ struct StagedFile {
     _listed: Listed,
     target: PathBuf,
     overwrite: bool,
-    syncer: Option<(SyncSender<()>, JoinHandle<io::Result<()>>)>,
 }
 
 /// An entry of [`STAGED`].
@@ -162,28 +155,10 @@ impl StagedFile {
         // Where locks are not supported, nobody else can take one either.
         let _ = file.lock();
         listed.push(hidden.to_path_buf());
-        Ok(Self { file, _listed: Listed(hidden.to_path_buf()), hidden, target, overwrite, syncer: None })
-    }
-
-    fn sync_soon(&mut self) -> io::Result<()> {
-        let (wake, _) = match &mut self.syncer {
-            Some(syncer) => syncer,
-            None => {
-                let (file, (wake, wakes)) = (self.file.try_clone()?, sync_channel(1));
-                let thread = thread::Builder::new().spawn(move || wakes.iter().try_for_each(|()| file.sync_data()))?;
-                self.syncer.insert((wake, thread))
-            }
-        };
-        // A full channel means that a sync is due already, and a closed one that `commit` will find an error.
-        let _ = wake.try_send(());
-        Ok(())
+        Ok(Self { file, _listed: Listed(hidden.to_path_buf()), hidden, target, overwrite })
     }
 
     fn commit(self) -> Result<()> {
-        if let Some((wake, thread)) = self.syncer {
-            drop(wake);
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        }
         self.file.sync_all()?;
         let renamed = if self.overwrite {
             self.hidden.persist(&self.target)
