@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::sync::Arc;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{ByteArrayType, ByteViewType, Int32Type};
@@ -121,7 +122,13 @@ fn copy_values<'a, const STEP: usize>(
     for (row, bounds) in offsets.windows(2).enumerate().filter(|(_, bounds)| bounds[0] < bounds[1]) {
         let (from, to, length) = (source(row), &mut room[bounds[0] as usize..], (bounds[1] - bounds[0]) as usize);
         match from.first_chunk::<STEP>() {
-            Some(step) if length <= STEP => _ = to[..STEP].write_copy_of_slice(step),
+            Some(step) if length <= STEP => {
+                for (to, from) in to[..STEP].chunks_exact_mut(32).zip(step.chunks_exact(32)) {
+                    to.write_copy_of_slice(from);
+                    // Left alone, the compiler stores the second half first, which is slower.
+                    compiler_fence(Ordering::Release);
+                }
+            }
             _ => copy_exactly(&from[..length], to),
         }
     }

@@ -23,6 +23,7 @@ const INFERRED_TOO_EARLY: &str =
 /// With a filter, rows are found this much text at a time, and parsed in runs of rows that stay in cache.
 const SIFTED_BYTES: usize = 512 << 10;
 const PARSED_CELLS: usize = 4096;
+const PROBED_BYTES: usize = 2 << 10;
 
 /// What all splits of a scan share.
 pub struct Decoder {
@@ -69,17 +70,35 @@ impl Decoder {
 
     /// Appends batches of the rows from `start`, which it moves past them.
     pub fn decode(&self, chunk: &mut Chunk, start: &mut usize, out: &mut VecDeque<RecordBatch>) -> Result<Losses> {
-        let (mut rows, mut losses) = (self.plan.rows(*start), Losses::default());
-        if self.scan.has_filter() {
-            rows = rows.in_blocks_of(SIFTED_BYTES);
-            if self.advance(&mut rows, chunk, &mut losses)? {
-                self.sift(&mut Block { decoder: self, rows: &rows, chunk, losses: &mut losses }, out)?;
+        let is_lazy = self.scan.pushes_down() && !self.is_json();
+        if !is_lazy || self.keeps_most(chunk, *start) {
+            let (mut rows, mut losses) = (self.plan.rows(*start), Losses::default());
+            match self.batch(&mut rows, chunk, &mut losses) {
+                // A bad cell only counts in a row that the filter keeps, which the other way finds out.
+                parsed if is_lazy && (parsed.is_err() || losses.has_bad_cells()) => {}
+                parsed => {
+                    let (mut batch, mut sifter) = (parsed?, Sifter::new(&self.scan, |_| 1, |_| Summary::default()));
+                    sifter.sift(0..batch.num_rows() as u64, &mut batch, out)?;
+                    *start = rows.next;
+                    return Ok(losses);
+                }
             }
-        } else {
-            out.push_back(self.batch(&mut rows, chunk, &mut losses)?);
+        }
+        let (mut rows, mut losses) = (self.plan.rows(*start).in_blocks_of(SIFTED_BYTES), Losses::default());
+        if self.advance(&mut rows, chunk, &mut losses)? {
+            self.sift(&mut Block { decoder: self, rows: &rows, chunk, losses: &mut losses }, out)?;
         }
         *start = rows.next;
         Ok(losses)
+    }
+
+    /// True if so many of the rows at `start` pass that parsing all of them in one go is quicker.
+    fn keeps_most(&self, chunk: &mut Chunk, start: usize) -> bool {
+        let (mut rows, mut losses) = (self.plan.rows(start).in_blocks_of(PROBED_BYTES), Losses::default());
+        let has_rows = self.advance(&mut rows, chunk, &mut losses).is_ok_and(|more| more) && !rows.rows.is_empty();
+        let mut block = Block { decoder: self, rows: &rows, chunk, losses: &mut losses };
+        has_rows
+            && self.scan.count_passing(rows.rows.len(), &mut block).is_ok_and(|kept| 3 * kept > 2 * rows.rows.len())
     }
 
     fn advance(&self, rows: &mut Rows, chunk: &mut Chunk, losses: &mut Losses) -> Result<bool> {
@@ -92,10 +111,8 @@ impl Decoder {
     fn sift(&self, block: &mut Block, out: &mut VecDeque<RecordBatch>) -> Result<()> {
         let Some(&first) = block.rows.rows.first() else { return Ok(()) };
         let chosen = self.scan.projection.children(self.plan.schema.fields().len());
-        let cell_bytes =
-            |column: usize| block.rows.field(first, *self.plan.sources.get(chosen[column].0).unwrap_or(&0)).len();
-        let sifter = Sifter::new(&self.scan, |column| 4 + cell_bytes(column) as u64, |_| Summary::default());
-        let mut sifter = if self.is_json() { sifter.eager() } else { sifter };
+        let cell_bytes = |column: usize| block.rows.field(first, self.plan.sources[chosen[column].0]).len();
+        let mut sifter = Sifter::new(&self.scan, |column| 4 + cell_bytes(column) as u64, |_| Summary::default());
         sifter.sift(0..block.rows.rows.len() as u64, block, out)
     }
 

@@ -56,6 +56,10 @@ impl Losses {
         self.first = self.first.take().into_iter().chain(part.first.map(locate)).min_by_key(|cell| cell.row);
     }
 
+    pub fn has_bad_cells(&self) -> bool {
+        [Loss::Nulled, Loss::Changed, Loss::MapEntry, Loss::Member].iter().any(|&loss| self.counts[loss as usize] > 0)
+    }
+
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let counted = DESCRIPTIONS.iter().zip(self.counts).filter(|(_, count)| *count > 0);
         counted.map(|(description, count)| format!("{description}: {count}"))

@@ -73,9 +73,9 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// The same rows in larger blocks, for a reader that makes arrays of each.
+    /// The same rows in blocks of another size.
     pub fn in_blocks_of(self, bytes: usize) -> Self {
-        Self { block_bytes: self.block_bytes.max(bytes), ..self }
+        Self { block_bytes: bytes, ..self }
     }
 
     /// Moves to the next block, if there is one. After an error, the rows are those that could be made out.

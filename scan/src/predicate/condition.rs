@@ -9,6 +9,7 @@ use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
 use bigdecimal::BigDecimal;
 use hashbrown::HashSet;
+use pilaster_encoding::flatten::flatten;
 use pilaster_encoding::simd::mask_by_key;
 
 use super::like::Pattern;
@@ -16,6 +17,7 @@ use super::ranges::Ranges;
 use super::wholes::{WholeSets, Wholes};
 use super::{Key, literal};
 use crate::Result;
+use crate::conform::{Target, conform_array};
 use crate::layout::FlatBytes;
 use crate::types::unpadded;
 
@@ -78,6 +80,13 @@ impl Condition {
         match (&self.values, Wholes::of(array)) {
             (Values::Keys(ranges), Some(wholes)) => Ok(self.wholes.test(ranges, &wholes)),
             (_, Some(_)) => self.test(&arrow_cast::cast(array, &DataType::Utf8)?),
+            (Values::Like { pattern, negated }, _) if !self.padded => {
+                let flat =
+                    conform_array(&flatten(array).unwrap_or_else(|| array.clone()), &DataType::Binary, Target::Exact)?;
+                let matched =
+                    pattern.matches_each(flat.as_binary::<i32>().value_offsets(), flat.as_binary::<i32>().value_data());
+                Ok(if *negated { !&matched } else { matched })
+            }
             _ => Ok(match array.as_fixed_size_binary_opt() {
                 Some(fixed) => self.test_bytes(array.len(), |row| fixed.value(row)),
                 None => match FlatBytes::of(array)? {

@@ -1,5 +1,6 @@
 //! `LIKE` patterns, matched in one pass with no backtracking past a `%`.
 
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use memchr::memmem::Finder;
 
 /// What lies between two `%`: literal pieces, with one `_` between each and the next.
@@ -81,6 +82,28 @@ impl Pattern {
         matches!(&self.segments[..], [first, last] if first.pieces.len() == 1 && last.pieces == [[]])
     }
 
+    /// Which of the values that lie end to end in `data` match.
+    ///
+    /// Searching is quick only in long text. So all of `data` is searched for one piece, and only its hits are tried.
+    pub fn matches_each(&self, offsets: &[i32], data: &[u8]) -> BooleanBuffer {
+        let (rows, value) = (offsets.len() - 1, |row: usize| &data[offsets[row] as usize..offsets[row + 1] as usize]);
+        let middle = self.segments.get(1..self.segments.len() - 1).unwrap_or_default();
+        let Some(Segment { first_piece, .. }) = middle.iter().max_by_key(|segment| segment.pieces[0].len()) else {
+            return BooleanBuffer::collect_bool(rows, |row| self.matches(value(row)));
+        };
+        let (mut matched, mut row) = (BooleanBufferBuilder::new(rows), 0);
+        matched.append_n(rows, false);
+        while let Some(hit) =
+            first_piece.find(&data[offsets[row] as usize..offsets[rows] as usize]).filter(|_| row < rows)
+        {
+            let end = offsets[row] as usize + hit + first_piece.needle().len();
+            row += offsets[row + 1..].iter().take_while(|&&next| (next as usize) < end).count();
+            matched.set_bit(row, self.matches(value(row)));
+            row += 1;
+        }
+        matched.finish()
+    }
+
     #[inline]
     pub fn matches(&self, text: &[u8]) -> bool {
         let Some(rest) = self.segments[0].after(text) else { return false };
@@ -109,9 +132,11 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig::with_cases(3000))]
         #[test]
-        fn agrees_with_backtracking(pattern in r"[aaa中%%_\\]{0,6}", text in r"[a中%\\]{0,5}") {
-            let expected = slow(&pattern.chars().collect::<Vec<_>>(), &text.chars().collect::<Vec<_>>());
-            prop_assert_eq!(Pattern::new(&pattern).matches(text.as_bytes()), expected);
+        fn agrees_with_backtracking(pattern in r"[aaa中%%_\\]{0,6}", texts in prop::collection::vec(r"[a中%\\]{0,5}", 0..4)) {
+            let characters = |text: &str| text.chars().collect::<Vec<_>>();
+            let expected = texts.iter().map(|text| slow(&characters(&pattern), &characters(text))).collect();
+            let array = arrow_array::StringArray::from_iter_values(&texts);
+            prop_assert_eq!(Pattern::new(&pattern).matches_each(array.value_offsets(), array.value_data()), expected);
         }
     }
 }

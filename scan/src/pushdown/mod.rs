@@ -69,10 +69,6 @@ impl ScanPlan {
         }))
     }
 
-    pub fn has_filter(&self) -> bool {
-        !self.terms.is_empty()
-    }
-
     /// How many times longer than usual a split should be. One that gives few rows can cover more in the same memory.
     pub fn split_growth(&self, facts: &dyn Facts) -> u64 {
         let share = |term: &Term| sift::guessed_share(&term.node, &|column| facts.summary(column));
@@ -81,6 +77,6 @@ impl ScanPlan {
 
     /// True if there is a filter, and it may be used to skip work.
     pub fn pushes_down(&self) -> bool {
-        self.pushdown && self.has_filter()
+        self.pushdown && !self.terms.is_empty()
     }
 }

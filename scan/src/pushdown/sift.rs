@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
+use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 
 use super::picks::{compacted, positions_of, take};
 use super::{Picks, ScanPlan, Skipped, Step, Summary, Term};
@@ -22,6 +23,26 @@ const GUESS_WEIGHT: f64 = 64.0;
 pub trait Columns {
     /// One array for each of `columns`, which rise, with the picked rows.
     fn read(&mut self, columns: &[usize], picks: &Picks) -> Result<Vec<ArrayRef>>;
+}
+
+/// Columns that have been decoded already.
+impl Columns for RecordBatch {
+    fn read(&mut self, columns: &[usize], picks: &Picks) -> Result<Vec<ArrayRef>> {
+        let picked =
+            |&column: &usize| picks.take_from(self.column(column).slice(picks.rows.start as usize, picks.span()));
+        columns.iter().map(picked).collect()
+    }
+}
+
+impl ScanPlan {
+    /// How many of the first `rows` rows of `columns` pass.
+    pub fn count_passing(&self, rows: usize, columns: &mut impl Columns) -> Result<usize> {
+        let mut all = Survivors::all(0..rows as u64, self);
+        let passed = self.terms.iter().try_fold(BooleanBuffer::new_set(rows), |passed, term| -> Result<_> {
+            Ok(&passed & &all.test(term, columns)?)
+        });
+        Ok(passed?.count_set_bits())
+    }
 }
 
 /// How a term has done. Only counts go into it, never times, so that the same input gives the same batches.
@@ -45,8 +66,6 @@ pub struct Sifter {
     plan: Arc<ScanPlan>,
     /// In the order that the terms are tried.
     records: Vec<Record>,
-    /// Whether every column is read before any term is tried.
-    is_eager: bool,
 }
 
 /// Rows that have passed the first `terms` terms, with the columns read for them so far.
@@ -59,6 +78,15 @@ struct Survivors {
 }
 
 impl Survivors {
+    fn all(rows: Range<u64>, plan: &ScanPlan) -> Self {
+        Self { picks: Picks::all(rows), held: vec![None; plan.schema.fields().len()], terms: 0, are_fewer: false }
+    }
+
+    fn test(&mut self, term: &Term, columns: &mut impl Columns) -> Result<BooleanBuffer> {
+        self.fill(term.columns.iter().copied(), columns)?;
+        term.node.test(&|column| self.held[column].as_ref(), self.picks.count())
+    }
+
     fn fill(&mut self, wanted: impl Iterator<Item = usize>, columns: &mut impl Columns) -> Result<()> {
         let missing: Vec<usize> = wanted.filter(|&column| self.held[column].is_none()).collect();
         if !missing.is_empty() {
@@ -91,16 +119,7 @@ impl Sifter {
             };
             Record { term, cost, seen: GUESS_WEIGHT, passed: GUESS_WEIGHT * share }
         };
-        Self {
-            records: plan.terms.iter().enumerate().map(record).collect(),
-            is_eager: !plan.pushdown,
-            plan: plan.clone(),
-        }
-    }
-
-    /// For columns that cost about as much apart as all together.
-    pub fn eager(self) -> Self {
-        Self { is_eager: true, ..self }
+        Self { records: plan.terms.iter().enumerate().map(record).collect(), plan: plan.clone() }
     }
 
     /// Appends batches with those of `rows` that pass.
@@ -111,19 +130,16 @@ impl Sifter {
         out: &mut VecDeque<RecordBatch>,
     ) -> Result<()> {
         self.records.sort_by(|a, b| a.cost_per_dropped_row().total_cmp(&b.cost_per_dropped_row()));
-        let (width, mut dropped) = (self.plan.schema.fields().len(), 0);
-        let mut first = Survivors { picks: Picks::all(rows), held: vec![None; width], terms: 0, are_fewer: false };
-        first.fill((0..width).filter(|_| self.is_eager), columns)?;
+        let (mut first, mut dropped) = (Survivors::all(rows, &self.plan), 0);
+        first.fill((0..first.held.len()).filter(|_| !self.plan.pushdown), columns)?;
         let mut waiting = vec![first];
         while let Some(mut survivors) = waiting.pop() {
             let Some(record) = self.records.get_mut(survivors.terms) else {
                 out.push_back(self.finish(survivors, columns)?);
                 continue;
             };
-            let (term, count) = (&self.plan.terms[record.term], survivors.picks.count());
-            survivors.fill(term.columns.iter().copied(), columns)?;
-            let passed = term.node.test(&|column| survivors.held[column].as_ref(), count)?;
-            let kept = passed.count_set_bits();
+            let passed = survivors.test(&self.plan.terms[record.term], columns)?;
+            let (count, kept) = (passed.len(), passed.count_set_bits());
             (record.seen, record.passed) = (record.seen + count as f64, record.passed + kept as f64);
             dropped += count - kept;
             survivors.terms += 1;
@@ -139,7 +155,7 @@ impl Sifter {
         Ok(())
     }
 
-    fn narrowed(&self, before: Survivors, positions: &arrow_buffer::ScalarBuffer<u32>) -> Result<Vec<Survivors>> {
+    fn narrowed(&self, before: Survivors, positions: &ScalarBuffer<u32>) -> Result<Vec<Survivors>> {
         let later = || self.records[before.terms..].iter().flat_map(|record| &self.plan.terms[record.term].columns);
         let is_needed = |column: usize| column < self.plan.output.fields().len() || later().any(|&own| own == column);
         let kept = before.held.iter().enumerate().map(|(column, array)| {
