@@ -7,6 +7,9 @@ use rayon::prelude::*;
 
 pub const HEADER_BYTES: usize = 3;
 pub const DEFAULT_BLOCK_BYTES: usize = 256 << 10;
+/// What we put in a chunk. A lookup reads a chunk of each stream, so it is less than the block size that we declare,
+/// which has to cover the stripes that are copied from Hive's files.
+pub const WRITTEN_CHUNK_BYTES: usize = 64 << 10;
 const MAX_BLOCK_BYTES: u64 = 1 << 23;
 
 /// Codecs by their number in the postscript, with ORC's names for them.
@@ -98,7 +101,7 @@ impl Framing {
             chunk.shrink_to_fit();
             Ok(chunk)
         };
-        plain.par_chunks(self.block_bytes).map(compress_chunk).collect()
+        plain.par_chunks(WRITTEN_CHUNK_BYTES).map(compress_chunk).collect()
     }
 }
 

@@ -8,6 +8,7 @@ use pilaster_encoding::orc::rle_write::{Packing, write_repeated, write_runs};
 use pilaster_scan::Result;
 
 use super::Settings;
+use crate::compression::WRITTEN_CHUNK_BYTES;
 use crate::proto::StreamKind;
 
 /// What a stream holds, which decides how hard to compress it.
@@ -116,7 +117,7 @@ impl PlainStream {
         for (group, (&start, positions)) in self.starts.iter().zip(positions).enumerate() {
             match framing.codec {
                 Some(_) => {
-                    positions.extend([chunk_starts[start / framing.block_bytes], (start % framing.block_bytes) as u64])
+                    positions.extend([chunk_starts[start / WRITTEN_CHUNK_BYTES], (start % WRITTEN_CHUNK_BYTES) as u64])
                 }
                 None => positions.push(start as u64),
             }
