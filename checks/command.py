@@ -35,6 +35,11 @@ def pilaster(*arguments: str | Path) -> bytes:
     return _run("PILASTER", arguments, status=0).stdout
 
 
+def messages(*arguments: str | Path) -> str:
+    """What a successful run prints on standard error."""
+    return _run("PILASTER", arguments, status=0).stderr.decode()
+
+
 def refusal(*arguments: str | Path) -> str:
     """The message of a run that must fail, without the paths, which could hold any word."""
     message = _run("PILASTER", arguments, status=1).stderr.decode()

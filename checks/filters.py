@@ -51,16 +51,20 @@ def _values(kind: str, order: str) -> list[Any]:
     return [None if row in absent else TYPES[kind][1](rank - ROWS // 2) for row, rank in enumerate(ranks)]
 
 
-def write_table(output: Path, compat: str) -> Path:
+def table() -> pa.Table:
     columns = {
         column_name(kind, order): pa.array(_values(kind, order), arrow_type)
         for kind, (arrow_type, _) in TYPES.items()
         for order in ("sorted", "scattered")
     }
+    return pa.table({"id": range(ROWS), **columns})
+
+
+def write_table(output: Path, compat: str) -> Path:
     blooms = ",".join(column_name(kind, "scattered") for kind in TYPES if kind != "boolean")
     sizes = ("--row-group-rows", str(PART_ROWS), "--stride", str(STRIDE))
-    table = Sample(pa.table({"id": range(ROWS), **columns}), options=sizes)
-    return table.write(output, "--compat", compat, "--bloom", blooms, "--bloom-fpp", "0.00001")
+    sample = Sample(table(), options=sizes)
+    return sample.write(output, "--compat", compat, "--bloom", blooms, "--bloom-fpp", "0.00001")
 
 
 @dataclass(frozen=True)

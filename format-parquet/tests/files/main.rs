@@ -4,6 +4,7 @@
 
 mod damage;
 mod old_shapes;
+mod pruning;
 mod reading;
 mod support;
 mod writing;
