@@ -221,6 +221,7 @@ def raw_copy(course: Course) -> None:
 def memory(course: Course) -> None:
     source, report, rows = course.scratch / "keyed.parquet", course.scratch / "memory", []
     lineitem = Table(course.data, "lineitem").file("parquet")
+    # DuckDB writes one page for each column of a row group, which makes this a hard input.
     _with_duckdb(
         f"copy (select *, (l_partkey % 4000)::int as part from '{lineitem}') to '{source}' (row_group_size 1000000)"
     )

@@ -1,5 +1,6 @@
 //! The `pilaster` command: arguments and printing over the `pilaster` library.
 
+mod allocator;
 mod args;
 mod commands;
 mod progress;
@@ -15,9 +16,6 @@ use clap::Parser;
 use pilaster::ErrorKind;
 
 use crate::args::{Command, HistoryCommand};
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const WRONG_USAGE: u8 = 2;
 

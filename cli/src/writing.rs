@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use pilaster::Result;
+use pilaster::{MemoryLimit, Result};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use crate::note;
+use crate::{allocator, note};
 
-pub fn prepare(output: Option<&Path>) -> Result<()> {
+pub fn prepare(output: Option<&Path>, limit: Option<MemoryLimit>) -> Result<()> {
+    limit.map_or(Ok(()), allocator::keep_within)?;
     if let Some(table) = output.filter(|path| pilaster::is_being_written(path)) {
         note(&format!("waiting for another writer of {}", table.display()));
     }

@@ -18,6 +18,7 @@ const BYTES_AHEAD: usize = 24 << 20;
 pub struct OrderedBatches {
     waiting: Option<Splits>,
     running: VecDeque<Arc<Slot>>,
+    most_running: usize,
     workers: Workers,
 }
 
@@ -82,11 +83,21 @@ impl Slot {
 
 impl OrderedBatches {
     pub fn new(splits: Splits, workers: &Workers) -> Self {
-        Self { waiting: Some(splits), running: VecDeque::new(), workers: workers.clone() }
+        Self {
+            waiting: Some(splits),
+            running: VecDeque::new(),
+            most_running: workers.threads() + 2,
+            workers: workers.clone(),
+        }
+    }
+
+    /// Runs fewer splits at once, to save memory.
+    pub fn at_most(self, splits: usize) -> Self {
+        Self { most_running: self.most_running.min(splits.max(1)), ..self }
     }
 
     fn start_splits(&mut self) {
-        while self.running.len() < self.workers.threads() + 2
+        while self.running.len() < self.most_running
             && let Some(waiting) = &mut self.waiting
         {
             let slot = Arc::new(Slot::default());

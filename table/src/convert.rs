@@ -41,6 +41,7 @@ impl Scan {
                 .with_help("do the two in separate runs, in the order you mean"));
         }
         let mut scan = self.clone();
+        scan.memory_limit = options.memory_limit;
         let adds_text =
             (options.append || options.overwrite_partitions) && self.dataset.format().is_some_and(Format::is_text);
         if let Some(table) = destination.path().filter(|_| adds_text) {
@@ -81,6 +82,7 @@ impl Scan {
         progress: &mut impl FnMut(Progress),
     ) -> Result<Summary> {
         let mut options = options.clone();
+        options.memory_limit = options.memory_limit.map(|limit| limit.after_reading(&self.dataset));
         options.write.wide_timestamps = timestamps.may_be_wide();
         let given = std::mem::take(&mut options.write.metadata);
         let table = destination.path().filter(|path| options.mean_a_folder(Some(path))).map(Path::to_owned);

@@ -1,12 +1,16 @@
 //! How a memory limit is shared out.
 //!
-//! Half goes to the threads that decode and encode, and most of the rest to rows that wait to be sorted or partitioned.
+//! Half goes to the threads that decode and encode, and about a third to rows that wait to be sorted or partitioned.
 
+use pilaster_scan::inspection::{Column, Detail};
 use pilaster_scan::{Error, Result};
 
+use crate::{Dataset, Format};
+
 const MIB: usize = 1 << 20;
+const LEAST: usize = 128 * MIB;
 /// What the program takes before it holds any rows.
-const BASE: usize = 44 * MIB;
+const BASE: usize = 32 * MIB;
 /// What a thread of a scan may hold.
 const SCAN_BYTES: usize = 24 * MIB;
 
@@ -16,15 +20,37 @@ pub struct MemoryLimit(usize);
 
 impl MemoryLimit {
     pub fn new(bytes: usize) -> Result<Self> {
-        match bytes >= 128 * MIB {
+        match bytes >= LEAST {
             true => Ok(Self(bytes)),
             false => Err(Error::invalid_argument("a memory limit must be at least 128M")),
         }
     }
 
+    pub fn bytes(self) -> usize {
+        self.0
+    }
+
     /// The most threads that fit. Give no more to [`Workers::new`](pilaster_scan::Workers::new).
     pub fn threads(self) -> usize {
         (self.0 / 2 / (SCAN_BYTES + self.part_bytes().unwrap_or(64 * MIB) * 5 / 2)).max(1)
+    }
+
+    /// What is left for writing rows from `input`. Parquet without a page index may have one page for each column of a
+    /// row group, and the pages of two row groups are then alive at once.
+    pub(crate) fn after_reading(self, input: &Dataset) -> Self {
+        let largest =
+            input.members.iter().filter(|member| member.format == Format::Parquet).max_by_key(|member| member.size);
+        let found = largest.and_then(|member| member.reader.inspect(Detail::Summary).ok());
+        let is_indexed = |column: &Column| column.indexes.iter().any(|index| index.ends_with("index"));
+        let parts =
+            found.into_iter().filter(|found| !found.columns.iter().any(is_indexed)).flat_map(|found| found.parts);
+        let pages = parts.map(|part| (part.bytes as usize).saturating_mul(4)).max().unwrap_or(0);
+        Self(self.0.saturating_sub(pages).max(LEAST))
+    }
+
+    /// The most splits of ORC or Parquet to decode at once. Each holds whole pages, which some writers make very large.
+    pub(crate) fn splits(self) -> usize {
+        (self.0 / (192 * MIB)).max(1)
     }
 
     /// The size of a stripe or row group before encoding, if it must be below the usual.
@@ -35,7 +61,7 @@ impl MemoryLimit {
     /// How much may wait to be sorted or partitioned before it goes to disk.
     pub(crate) fn held_bytes(limit: Option<Self>) -> usize {
         let usual = || (memory_of_machine().unwrap_or(usize::MAX) / 4).clamp(32 * MIB, 1024 * MIB);
-        limit.map_or_else(usual, |limit| limit.0 / 2 - BASE)
+        limit.map_or_else(usual, |limit| limit.0 * 2 / 5 - BASE)
     }
 }
 

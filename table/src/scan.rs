@@ -4,10 +4,10 @@ use arrow_array::RecordBatch;
 use arrow_schema::{SchemaRef, TimeUnit};
 use pilaster_scan::predicate::{Filter, Predicate};
 use pilaster_scan::pushdown::ScanStats;
-use pilaster_scan::{OrderedBatches, Projection, Result, RowSelection, ScanRequest, Splits};
+use pilaster_scan::{OrderedBatches, Projection, Result, RowSelection, ScanRequest, Split, Splits};
 
-use crate::Dataset;
 use crate::member::map_batches;
+use crate::{Dataset, MemoryLimit};
 
 /// A scan that has not started. [`Scan::batches`], [`Scan::count`] and [`Scan::write`] run it.
 #[derive(Clone)]
@@ -21,15 +21,16 @@ pub struct Scan {
     pub(crate) predicate: Option<Predicate>,
     no_pushdown: bool,
     pub(crate) stats: Option<ScanStats>,
+    pub(crate) memory_limit: Option<MemoryLimit>,
 }
 
 pub(crate) type BatchIterator = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 impl Scan {
     pub(crate) fn new(dataset: Dataset) -> Self {
-        let (projection, timestamp_unit, rows, no_pushdown, stats) = Default::default();
+        let (projection, timestamp_unit, rows, no_pushdown, stats, memory_limit) = Default::default();
         let predicate = dataset.search.options.filter.clone();
-        Self { dataset, projection, timestamp_unit, rows, predicate, no_pushdown, stats }
+        Self { dataset, projection, timestamp_unit, rows, predicate, no_pushdown, stats, memory_limit }
     }
 
     /// Reads only these columns, in this order. `address.city` keeps one field of a struct.
@@ -111,7 +112,11 @@ impl Scan {
         let can_seek = self.row_count().is_some();
         let splits = map_batches(self.splits(self.rows.clone().filter(|_| can_seek)), move |batch| change(batch?));
         let mut rows_seen = 0;
-        let numbered = OrderedBatches::new(splits, &self.dataset.workers).map(move |batch| {
+        // The splits of text are small whoever wrote it.
+        let limit = self.memory_limit.filter(|_| self.dataset.members.iter().any(|member| !member.format.is_text()));
+        let most_splits = limit.map_or(usize::MAX, MemoryLimit::splits);
+        let splits = if most_splits == 1 { joined(splits) } else { splits };
+        let numbered = OrderedBatches::new(splits, &self.dataset.workers).at_most(most_splits).map(move |batch| {
             let batch = batch.map_err(|error| error.after_rows(rows_seen))?;
             rows_seen += batch.num_rows() as u64;
             Ok(batch)
@@ -141,6 +146,12 @@ impl Scan {
             splits.unwrap_or_else(|error| Box::new(std::iter::once(Err(error.in_file(&member.name)))))
         }))
     }
+}
+
+/// All splits as one, which runs on from each to the next without waiting for the consumer.
+fn joined(splits: Splits) -> Splits {
+    let batches = splits.flat_map(|split| split.unwrap_or_else(|error| Box::new(std::iter::once(Err(error)))));
+    Box::new(std::iter::once(Ok(Box::new(batches) as Split)))
 }
 
 /// Keeps the selected rows of batches that had to be read from the start, and stops after the last.

@@ -19,7 +19,7 @@ pub fn run(args: &CompactArgs) -> Result<()> {
         format: args.read.from,
         read: args.read.options(format.is_text(), None)?.0,
     };
-    writing::prepare(Some(args.table.as_path()).filter(|_| !args.dry_run))?;
+    writing::prepare(Some(args.table.as_path()).filter(|_| !args.dry_run), args.read.memory_limit)?;
     let done = pilaster::compact(&args.table, &options)?;
     done.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
     for merged in done.merged.iter().filter(|_| args.dry_run) {

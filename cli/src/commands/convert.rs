@@ -34,7 +34,7 @@ pub fn write(
     }
     let (dataset, scan, text) = open(Sink { format: Some(format), takes_buckets: true })?;
     options.text = text;
-    writing::prepare(destination.path())?;
+    writing::prepare(destination.path(), read.memory_limit)?;
     let bar = progress::bar(destination.path().is_some());
     let summary = scan.write(destination, &options, bar)?;
     read.report(&dataset, summary.rows, &summary.warnings, started);

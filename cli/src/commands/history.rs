@@ -15,7 +15,7 @@ pub fn merge(args: &MergeArgs) -> Result<()> {
     let (dataset, changes, text) =
         args.read.open_filtered(&args.changes, (&args.select.filter, None), sink, |scan| args.select.apply(scan))?;
     options.output.text = text;
-    writing::prepare(Some(&args.table))?;
+    writing::prepare(Some(&args.table), args.read.memory_limit)?;
     let MergeSummary { added, changed, closed, unchanged, warnings } =
         pilaster::merge_history(&args.table, &changes, &options)?;
     args.read.report(&dataset, added + changed, &warnings, started);

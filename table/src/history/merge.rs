@@ -92,6 +92,7 @@ fn merge_once(folder: &Path, changes: &Scan, options: &MergeOptions) -> Result<M
     let existing = Existing::open(folder, None, &read)?;
     let old = existing.as_ref().map(|_| Dataset::open(Inputs::find(&[folder], None)?, &read)).transpose()?;
     let mut changes = changes.clone();
+    changes.memory_limit = options.output.memory_limit;
     if let Some(old) = &old {
         changes.dataset = changes.dataset.with_inferred_types_from(old.schema.fields())?;
     }
@@ -111,7 +112,9 @@ fn merge_once(folder: &Path, changes: &Scan, options: &MergeOptions) -> Result<M
         (MemoryLimit::held_bytes(options.output.memory_limit) / 2, transaction.scratch_folder().to_owned());
     let mut sorter = Sorter::new(Shuffle::new(&zipper.tagged, &zipper.sort_keys(), budget, Some(scratch), &workers)?);
     let is_open = Filter::bind(&is_open, &schema)?;
-    for batch in replaced.iter().flat_map(|files| files.scan().run(Ok)) {
+    let mut old_rows = replaced.as_ref().map(Dataset::scan);
+    old_rows.iter_mut().for_each(|scan| scan.memory_limit = changes.memory_limit);
+    for batch in old_rows.iter().flat_map(|scan| scan.run(Ok)) {
         let batch = batch?;
         let open = is_open.test(&batch)?;
         sinks.write(Output {
