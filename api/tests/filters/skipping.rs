@@ -81,6 +81,7 @@ fn each_step_counts_what_it_skips() {
         assert_eq!(skipped("id = 12345", Step::Index), (0, 0, 9000));
         assert_eq!(skipped("id = 12345", Step::Values), (0, 0, 999));
         assert_eq!(skipped("user = 999999999999", Step::BloomFilter), (2, 6, 60_000));
+        assert_eq!(skipped("user in (999999999998, 999999999999)", Step::BloomFilter), (2, 6, 60_000));
         assert_eq!(skipped("word = 'lime'", Step::Dictionary), (2, 6, 60_000));
         assert_eq!(skipped("id < 0 or user = 999999999999 or word like '%x%'", Step::Dictionary), (2, 6, 60_000));
     }

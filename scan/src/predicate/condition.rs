@@ -50,6 +50,7 @@ pub(super) struct Condition {
     pub passes_null: bool,
     /// Spaces at the end of a value do not count.
     pub padded: bool,
+    exceptions: OnceLock<Option<Vec<Key>>>,
     wholes: WholeSets,
     /// The listed values, if it is a list of strings.
     listed: OnceLock<Option<HashSet<Vec<u8>, foldhash::fast::RandomState>>>,
@@ -59,14 +60,19 @@ pub(super) struct Condition {
 
 impl Condition {
     pub fn new(values: Values, passes_null: bool, padded: bool) -> Arc<Self> {
-        let (wholes, listed, dictionaries) = Default::default();
-        Arc::new(Self { values, passes_null, padded, wholes, listed, dictionaries })
+        let (exceptions, wholes, listed, dictionaries) = Default::default();
+        Arc::new(Self { values, passes_null, padded, exceptions, wholes, listed, dictionaries })
     }
 
     /// The set of keys that pass, if stored keys can be held against it.
     pub fn keys(&self) -> Option<&Ranges<Key>> {
         if let Values::Keys(ranges) = &self.values { Some(ranges) } else { None }
             .filter(|ranges| !self.padded || ranges.edges.is_empty())
+    }
+
+    /// The [`Ranges::exceptions`] of its [`Self::keys`].
+    pub fn exceptions(&self) -> Option<&[Key]> {
+        self.exceptions.get_or_init(|| self.keys()?.exceptions()).as_deref()
     }
 
     /// Which values of `array` pass. What it says of a NULL means nothing.
@@ -125,8 +131,8 @@ impl Condition {
                 return BooleanBuffer::collect_bool(rows, |row| numeral(row).map_or(*others, |n| ranges.contains(&n)));
             }
         };
-        let list = || ranges.edges.iter().step_by(2).map(|edge| bytes_of(edge).to_vec()).collect();
-        match self.listed.get_or_init(|| ranges.has_single_values().then(list)) {
+        let list = |listed: Vec<Key>| listed.iter().map(|value| bytes_of(value).to_vec()).collect();
+        match self.listed.get_or_init(|| ranges.exceptions().map(list)) {
             Some(listed) if listed.len() == 1 => {
                 let only = bytes_of(&ranges.edges[0]);
                 BooleanBuffer::collect_bool(rows, |row| is_same(value(row), only) != ranges.starts_inside)

@@ -147,7 +147,7 @@ impl Filter {
                     Some(terms.iter().map(|term| wanted(term, column)).collect::<Option<Vec<_>>>()?.concat())
                 }
                 Node::Test(test) if test.path == [column] => Some(
-                    test.listed_values()?.into_iter().map(Some).chain(test.passes_null().then_some(None)).collect(),
+                    test.listed_values()?.iter().cloned().map(Some).chain(test.passes_null().then_some(None)).collect(),
                 ),
                 _ => None,
             }
@@ -330,10 +330,10 @@ impl Test {
     }
 
     /// The values that pass, if they can be listed. NaN cannot, since it has many forms.
-    pub(crate) fn listed_values(&self) -> Option<Vec<Key>> {
-        let ranges = self.condition.keys().filter(|ranges| !ranges.starts_inside && ranges.has_single_values())?;
+    pub(crate) fn listed_values(&self) -> Option<&[Key]> {
+        let ranges = self.condition.keys().filter(|ranges| !ranges.starts_inside)?;
         let has_nan = matches!(self.domain, Domain::Float { .. }) && ranges.contains(&Key::nan());
-        (!has_nan).then(|| ranges.edges.iter().step_by(2).cloned().collect())
+        self.condition.exceptions().filter(|_| !has_nan)
     }
 
     pub(crate) fn passes_any_entry(&self, dictionary: &ArrayRef) -> bool {
@@ -367,8 +367,9 @@ impl Test {
             let covered: f64 = ranges.edges.chunks(2).map(|pair| offset(pair.get(1)) - offset(pair.first())).sum();
             Some(covered / (end - min)).filter(|share| share.is_finite())
         });
-        let listed = (SINGLE_VALUE * ranges.edges.len().div_ceil(2) as f64).min(0.5);
-        let changed = by_bounds.unwrap_or(if ranges.has_single_values() { listed } else { 0.3 });
+        let by_count =
+            || self.condition.exceptions().map_or(0.3, |listed| (SINGLE_VALUE * listed.len() as f64).min(0.5));
+        let changed = by_bounds.unwrap_or_else(by_count);
         if ranges.starts_inside { 1.0 - changed } else { changed }
     }
 }

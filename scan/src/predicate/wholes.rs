@@ -112,13 +112,13 @@ struct Set<T> {
 
 impl<T: ArrowNativeType + Ord> Set<T> {
     fn new(ranges: &Ranges<Key>, narrow: fn(i256) -> Option<T>) -> Self {
-        let wholes =
-            || ranges.edges.iter().filter_map(|edge| if let Key::Whole(edge) = edge { Some(*edge) } else { None });
+        let whole = |key: &Key| if let Key::Whole(whole) = key { Some(*whole) } else { None };
+        let wholes = || ranges.edges.iter().filter_map(whole);
         let too_low = wholes().filter(|&edge| edge.is_negative() && narrow(edge).is_none()).count();
-        let sieve = (ranges.edges.len() > FEW_EDGES && ranges.has_single_values()).then(|| {
-            let mut sieve = vec![false; (16 * ranges.edges.len()).next_power_of_two()];
+        let sieve = (ranges.edges.len() > FEW_EDGES).then(|| ranges.exceptions()).flatten().map(|listed| {
+            let mut sieve = vec![false; (32 * listed.len()).next_power_of_two()];
             let last = sieve.len() - 1;
-            wholes().step_by(2).filter_map(narrow).for_each(|value| sieve[hash(value) & last] = true);
+            listed.iter().filter_map(whole).filter_map(narrow).for_each(|value| sieve[hash(value) & last] = true);
             sieve
         });
         Self { ranges: Ranges::new(ranges.is_inside(too_low), wholes().filter_map(narrow)), sieve }
@@ -156,8 +156,19 @@ fn hash<T: ArrowNativeType>(key: T) -> usize {
 }
 
 impl Ranges<Key> {
-    /// True if membership changes for single values only, as in an `IN` or `NOT IN` list.
-    pub fn has_single_values(&self) -> bool {
-        self.edges.chunks(2).all(|pair| pair.get(1) == Some(&pair[0].successor()))
+    /// The values that differ in membership from all others, if they are few for the edges, as in `IN` and `NOT IN`.
+    ///
+    /// Neighbours such as 1, 2 and 3 have become one range, and are listed again.
+    pub fn exceptions(&self) -> Option<Vec<Key>> {
+        let (mut listed, most) = (Vec::new(), 4 * self.edges.len() + 1000);
+        for pair in self.edges.chunks(2) {
+            let count = match (&pair[0], pair.get(1)?) {
+                (Key::Whole(start), Key::Whole(end)) => usize::try_from(end.checked_sub(*start)?.to_i128()?).ok()?,
+                (start, end) => (start.successor() == *end).then_some(1)?,
+            };
+            (count <= most - listed.len()).then_some(())?;
+            listed.extend(std::iter::successors(Some(pair[0].clone()), |key| Some(key.successor())).take(count));
+        }
+        Some(listed)
     }
 }

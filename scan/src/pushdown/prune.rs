@@ -87,9 +87,10 @@ fn judged(step: Step, test: &Test, facts: &dyn Facts, among: &RowSelection) -> O
         Step::BloomFilter => {
             let mut values = test.listed_values()?;
             if let Some((min, max)) = facts.summary(&test.path).bounds.filter(|(min, max)| min <= max) {
-                values.retain(|value| (&min..=&max).contains(&value));
+                values = &values
+                    [values.partition_point(|value| *value < min)..values.partition_point(|value| *value <= max)];
             }
-            (values.len() <= MOST_PROBES).then(|| facts.bloom(&test.path, &values, among))?
+            (values.len() <= MOST_PROBES).then(|| facts.bloom(&test.path, values, among))?
         }
         _ => Some(all_or_none(test.passes_any_entry(&facts.dictionary(&test.path)?))),
     }
