@@ -44,6 +44,38 @@ pub fn read_runs<T: Lane>(
     Ok(consumed)
 }
 
+/// Passes over whole runs of version 2 by their headers, up to `most` values or the last [`INPUT_SLACK`] bytes.
+///
+/// Returns the bytes and the values passed.
+pub fn skip_runs(input: &[u8], most: usize) -> Result<(usize, usize)> {
+    let (mut consumed, mut skipped) = (0, 0);
+    while let Some(run) = input[consumed..].first_chunk::<INPUT_SLACK>() {
+        let (code, count) = long_header(run);
+        let width = WIDTHS[code].into();
+        let (bytes, count) = match run[0] >> 6 {
+            0 => (usize::from(run[0] >> 3) + 2, usize::from(run[0] & 7) + 3),
+            1 => (2 + packed_len(count, width), count),
+            2 => (Patches::of(run, width, count)?.end(), count),
+            _ => {
+                let (header, packed) =
+                    (delta_header::<false>(run)?.0, if code == 0 { 0 } else { count.saturating_sub(2) });
+                (header + packed_len(packed, width), count)
+            }
+        };
+        if skipped + count > most {
+            break;
+        }
+        (consumed, skipped) = (consumed + bytes, skipped + count);
+    }
+    Ok((consumed, skipped))
+}
+
+/// The width code and the length of a run that is not a short repeat.
+#[inline(always)]
+fn long_header(input: &RunInput) -> (usize, usize) {
+    (usize::from(input[0] >> 1 & 31), (usize::from(input[0] & 1) << 8 | usize::from(input[1])) + 1)
+}
+
 type RunInput = [u8; INPUT_SLACK];
 type RunOutput<T> = [MaybeUninit<T>; OUTPUT_SLACK];
 
@@ -118,7 +150,7 @@ fn run_v2<T: Lane, const SIGNED: bool>(input: &RunInput, out: &mut RunOutput<T>)
         out[..12].fill(MaybeUninit::new(T::wrap(signed_if(SIGNED, big_endian_at(input, 1) >> (64 - 8 * bytes)))));
         return Ok((1 + bytes, (header & 7) + 3));
     }
-    let (code, count) = (header >> 1 & 31, ((header & 1) << 8 | usize::from(input[1])) + 1);
+    let (code, count) = long_header(input);
     let width = WIDTHS[code].into();
     let consumed = match header >> 6 {
         1 => {
@@ -131,6 +163,14 @@ fn run_v2<T: Lane, const SIGNED: bool>(input: &RunInput, out: &mut RunOutput<T>)
     Ok((consumed, count))
 }
 
+/// The length of a delta run's header, and its first value and first step.
+#[inline(always)]
+fn delta_header<const SIGNED: bool>(input: &RunInput) -> Result<(usize, i64, i64)> {
+    let mut rest = &input[2..];
+    let (first, step) = (signed_if(SIGNED, varint::read(&mut rest)?), unzigzag(varint::read(&mut rest)?));
+    Ok((input.len() - rest.len(), first, step))
+}
+
 #[inline(always)]
 fn delta<T: Lane, const SIGNED: bool>(
     input: &RunInput,
@@ -138,10 +178,7 @@ fn delta<T: Lane, const SIGNED: bool>(
     count: usize,
     out: &mut RunOutput<T>,
 ) -> Result<usize> {
-    let mut rest = &input[2..];
-    let first = signed_if(SIGNED, varint::read(&mut rest)?);
-    let step = unzigzag(varint::read(&mut rest)?);
-    let header = input.len() - rest.len();
+    let (header, first, step) = delta_header::<SIGNED>(input)?;
     if width == 0 {
         fill_sequence(first, step, &mut out[..count.next_multiple_of(16)]);
         return Ok(header);
@@ -150,35 +187,56 @@ fn delta<T: Lane, const SIGNED: bool>(
     let mut value = first.wrapping_add(step);
     out[..2].write_copy_of_slice(&[first, value].map(T::wrap));
     let direction = if step < 0 { -1 } else { 1 };
-    for slot in unpack::<T, false>(rest, width, packed, &mut out[2..]) {
+    for slot in unpack::<T, false>(&input[header..], width, packed, &mut out[2..]) {
         value = value.wrapping_add(slot.widen().wrapping_mul(direction));
         *slot = T::wrap(value);
     }
     Ok(header + packed_len(packed, width))
 }
 
+/// The parts of a patched-base run.
+struct Patches {
+    base_bytes: usize,
+    start: usize,
+    count: usize,
+    patch_width: u32,
+    entry_width: u32,
+}
+
+impl Patches {
+    #[inline(always)]
+    fn of(input: &RunInput, width: u32, values: usize) -> Result<Self> {
+        let (base_bytes, patch_width) = (usize::from(input[2] >> 5) + 1, u32::from(WIDTHS[usize::from(input[2] & 31)]));
+        let (gap_width, count) = (u32::from(input[3] >> 5) + 1, usize::from(input[3] & 31));
+        if patch_width + gap_width > 64 {
+            return Err(Error::Corrupt("a patch is wider than 64 bits"));
+        }
+        let (start, entry_width) = (4 + base_bytes + packed_len(values, width), fixed_width(patch_width + gap_width));
+        Ok(Self { base_bytes, start, count, patch_width, entry_width })
+    }
+
+    #[inline(always)]
+    fn end(&self) -> usize {
+        self.start + packed_len(self.count, self.entry_width)
+    }
+}
+
 #[inline(always)]
 fn patched_base<T: Lane>(input: &RunInput, width: u32, count: usize, out: &mut RunOutput<T>) -> Result<usize> {
-    let (base_bytes, patch_width) = (usize::from(input[2] >> 5) + 1, u32::from(WIDTHS[usize::from(input[2] & 31)]));
-    let (gap_width, patch_count) = (u32::from(input[3] >> 5) + 1, usize::from(input[3] & 31));
-    if patch_width + gap_width > 64 {
-        return Err(Error::Corrupt("a patch is wider than 64 bits"));
-    }
+    let parts @ Patches { base_bytes, patch_width, .. } = Patches::of(input, width, count)?;
     // The base is sign and magnitude.
     let magnitude = (big_endian_at(input, 4) << 1 >> (65 - 8 * base_bytes)) as i64;
     let base = if input[4] < 0x80 { magnitude } else { -magnitude };
-    let patches_start = 4 + base_bytes + packed_len(count, width);
     let values = unpack::<T, false>(&input[4 + base_bytes..], width, count, out);
 
-    let (mut patches, entry_width) = ([MaybeUninit::uninit(); 40], fixed_width(patch_width + gap_width));
-    let mut position = 0;
-    for &entry in &*unpack::<i64, false>(&input[patches_start..], entry_width, patch_count, &mut patches) {
+    let (mut patches, mut position) = ([MaybeUninit::uninit(); 40], 0);
+    for &entry in &*unpack::<i64, false>(&input[parts.start..], parts.entry_width, parts.count, &mut patches) {
         position += (entry as u64 >> patch_width) as usize;
         let slot = values.get_mut(position).ok_or(Error::Corrupt("a patch is outside its run"))?;
         *slot = T::wrap(slot.widen() | (entry & ((1 << patch_width) - 1)).unbounded_shl(width));
     }
     values.iter_mut().for_each(|slot| *slot = T::wrap(slot.widen().wrapping_add(base)));
-    Ok(patches_start + packed_len(patch_count, entry_width))
+    Ok(parts.end())
 }
 
 #[cfg(test)]
@@ -189,6 +247,9 @@ pub(super) mod tests {
         let padded = [bytes, &[0; INPUT_SLACK - 1]].concat();
         let mut out = Vec::new();
         assert_eq!(read_runs(version, signed, &padded, &mut out, 20_000), Ok(bytes.len()));
+        if version == Version::V2 {
+            assert_eq!(skip_runs(&padded, out.len()), Ok((bytes.len(), out.len())));
+        }
         out
     }
 

@@ -1,15 +1,17 @@
 //! Reads a column of any type: NULLs here, values in the module for its type.
 
+use std::convert::identity;
 use std::sync::Arc;
 
 use arrow_array::types::*;
 use arrow_array::{ArrayRef, BooleanArray, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
+use pilaster_encoding::orc::Lane;
 use pilaster_scan::Result;
 use pilaster_scan::calendar::{Calendar, GREGORIAN_START, hybrid_to_proleptic};
 use pilaster_scan::layout::{spread_over_nulls, ticks_array};
 
-use super::runs::{BitReader, GROWTH};
+use super::runs::{BitReader, GROWTH, IntegerReader};
 use super::stream::{Stream, ended_early};
 use super::stripe::{ColumnStreams, Stripe};
 use super::{decimal, nested, string, timestamp};
@@ -48,8 +50,42 @@ impl Rows {
     }
 }
 
-/// Decodes the values of the next rows.
-pub type ValueReader = Box<dyn FnMut(Rows) -> Result<ArrayRef> + Send>;
+pub trait Values: Send {
+    /// Decodes the values of the next rows.
+    fn read(&mut self, rows: Rows) -> Result<ArrayRef>;
+
+    /// Passes over `count` values.
+    fn skip(&mut self, count: usize) -> Result<()> {
+        self.read(Rows { count, nulls: None }).map(drop)
+    }
+}
+
+pub type ValueReader = Box<dyn Values>;
+
+impl<F: FnMut(Rows) -> Result<ArrayRef> + Send> Values for F {
+    fn read(&mut self, rows: Rows) -> Result<ArrayRef> {
+        self(rows)
+    }
+}
+
+/// A reader of `streams` that can pass over values without decoding them.
+pub fn skipping<S: Send + 'static>(
+    streams: S,
+    skip: fn(&mut S, usize) -> Result<()>,
+    read: impl FnMut(&mut S, Rows) -> Result<ArrayRef> + Send + 'static,
+) -> ValueReader {
+    struct Skipping<S, R>(S, fn(&mut S, usize) -> Result<()>, R);
+    impl<S: Send, R: FnMut(&mut S, Rows) -> Result<ArrayRef> + Send> Values for Skipping<S, R> {
+        fn read(&mut self, rows: Rows) -> Result<ArrayRef> {
+            self.2(&mut self.0, rows)
+        }
+
+        fn skip(&mut self, count: usize) -> Result<()> {
+            self.1(&mut self.0, count)
+        }
+    }
+    Box::new(Skipping(streams, skip, read))
+}
 
 pub struct ColumnReader {
     present: Option<BitReader>,
@@ -72,7 +108,11 @@ impl ColumnReader {
 
     /// Reads the rows of a parent. Those that are NULL there have nothing in this column, not even a PRESENT bit.
     pub fn read(&mut self, parent: &Rows) -> Result<ArrayRef> {
-        (self.values)(read_present(&mut self.present, parent)?)
+        self.values.read(read_present(&mut self.present, parent)?)
+    }
+
+    pub fn skip(&mut self, parent: &Rows) -> Result<()> {
+        self.values.skip(read_present(&mut self.present, parent)?.values())
     }
 }
 
@@ -84,67 +124,68 @@ pub fn read_present(present: &mut Option<BitReader>, parent: &Rows) -> Result<Ro
     Ok(Rows { count: parent.count, nulls: nulls.filter(|nulls| nulls.null_count() > 0) })
 }
 
-fn primitives<T: ArrowPrimitiveType>(
-    mut read: impl FnMut(usize) -> Result<Vec<T::Native>> + Send + 'static,
-) -> ValueReader {
-    Box::new(move |rows| {
-        let values = read(rows.values())?;
+/// A column of one stream of integers, which `convert` makes the values of.
+fn integers<L: Lane + Send + 'static, T: ArrowPrimitiveType>(
+    streams: &mut ColumnStreams,
+    convert: impl Fn(Vec<L>) -> Vec<T::Native> + Send + 'static,
+) -> Result<ValueReader> {
+    Ok(skipping(streams.integers(StreamKind::Data, true)?, IntegerReader::skip, move |integers, rows| {
+        let values = convert(integers.read(rows.values())?);
         Ok(Arc::new(rows.array::<T>(values)))
-    })
+    }))
+}
+
+fn floats<T: ArrowPrimitiveType, const WIDTH: usize>(
+    streams: &mut ColumnStreams,
+    parse: impl Fn([u8; WIDTH]) -> T::Native + Send + 'static,
+) -> Result<ValueReader> {
+    Ok(skipping(
+        streams.raw(StreamKind::Data)?,
+        |stream, count| stream.skip(count * WIDTH),
+        move |stream, rows| {
+            let values = read_floats(stream, rows.values(), &parse)?;
+            Ok(Arc::new(rows.array::<T>(values)))
+        },
+    ))
 }
 
 fn open_leaf(streams: &mut ColumnStreams, column: &Column) -> Result<ValueReader> {
     Ok(match column.kind {
         TypeKind::Boolean => {
             let mut bits = streams.bits(StreamKind::Data)?;
-            Box::new(move |rows| {
+            Box::new(move |rows: Rows| -> Result<ArrayRef> {
                 Ok(Arc::new(BooleanArray::new(rows.spread_bits(bits.read(rows.values())?), rows.nulls)))
             })
         }
         TypeKind::Byte => {
             let mut bytes = streams.bytes()?;
-            primitives::<Int8Type>(move |count| Ok(bytes.read(count)?.into_iter().map(|byte| byte as i8).collect()))
+            Box::new(move |rows: Rows| -> Result<ArrayRef> {
+                let values = bytes.read(rows.values())?.into_iter().map(|byte| byte as i8).collect();
+                Ok(Arc::new(rows.array::<Int8Type>(values)))
+            })
         }
         TypeKind::Short => {
-            let mut integers = streams.integers::<i32>(StreamKind::Data, true)?;
-            primitives::<Int16Type>(move |count| Ok(integers.read(count)?.iter().map(|&value| value as i16).collect()))
+            integers::<i32, Int16Type>(streams, |values| values.iter().map(|&value| value as i16).collect())?
         }
-        TypeKind::Int => {
-            let mut integers = streams.integers(StreamKind::Data, true)?;
-            primitives::<Int32Type>(move |count| integers.read(count))
-        }
+        TypeKind::Int => integers::<i32, Int32Type>(streams, identity)?,
         TypeKind::Long if column.field.data_type().is_temporal() => {
-            let (mut integers, data_type) =
-                (streams.integers(StreamKind::Data, true)?, column.field.data_type().clone());
-            Box::new(move |rows| {
+            let data_type = column.field.data_type().clone();
+            skipping(streams.integers(StreamKind::Data, true)?, IntegerReader::skip, move |integers, rows| {
                 ticks_array(&data_type, ScalarBuffer::from(rows.spread(integers.read(rows.values())?)), rows.nulls)
             })
         }
-        TypeKind::Long => {
-            let mut integers = streams.integers(StreamKind::Data, true)?;
-            primitives::<Int64Type>(move |count| integers.read(count))
-        }
+        TypeKind::Long => integers::<i64, Int64Type>(streams, identity)?,
         TypeKind::Date => {
-            let (mut integers, calendar) =
-                (streams.integers::<i32>(StreamKind::Data, true)?, streams.stripe.file.calendar);
-            primitives::<Date32Type>(move |count| {
-                let mut days = integers.read(count)?;
-                if calendar == Calendar::Hybrid
-                    && days.iter().fold(false, |old, &day| old | (day < GREGORIAN_START as i32))
-                {
+            let is_hybrid = streams.stripe.file.calendar == Calendar::Hybrid;
+            integers::<i32, Date32Type>(streams, move |mut days| {
+                if is_hybrid && days.iter().fold(false, |old, &day| old | (day < GREGORIAN_START as i32)) {
                     days.iter_mut().for_each(|day| *day = hybrid_to_proleptic((*day).into()) as i32);
                 }
-                Ok(days)
-            })
+                days
+            })?
         }
-        TypeKind::Float => {
-            let mut stream = streams.raw(StreamKind::Data)?;
-            primitives::<Float32Type>(move |count| read_floats(&mut stream, count, f32::from_le_bytes))
-        }
-        TypeKind::Double => {
-            let mut stream = streams.raw(StreamKind::Data)?;
-            primitives::<Float64Type>(move |count| read_floats(&mut stream, count, f64::from_le_bytes))
-        }
+        TypeKind::Float => floats::<Float32Type, 4>(streams, f32::from_le_bytes)?,
+        TypeKind::Double => floats::<Float64Type, 8>(streams, f64::from_le_bytes)?,
         TypeKind::Decimal => decimal::open(streams, column)?,
         TypeKind::Timestamp | TypeKind::TimestampInstant => timestamp::open(streams, column)?,
         _ => string::open(streams, column)?,

@@ -38,14 +38,14 @@ pub fn open(streams: &mut ColumnStreams, column: &Column) -> Result<ValueReader>
         // Java marks these columns as DIRECT all the same.
         streams.version = Version::V2;
         let mut integers = streams.integers(StreamKind::Data, true)?;
-        return Ok(Box::new(move |rows| {
+        return Ok(Box::new(move |rows: Rows| -> Result<ArrayRef> {
             let values = integers.read(rows.values())?;
             let scales = vec![scale.into(); values.len()];
             digits.array(Unscaled::Narrow(values), &scales, rows)
         }));
     }
     let (mut data, mut scales) = (streams.raw(StreamKind::Data)?, streams.integers(StreamKind::Secondary, true)?);
-    Ok(Box::new(move |rows| {
+    Ok(Box::new(move |rows: Rows| -> Result<ArrayRef> {
         let scales = scales.read(rows.values())?;
         digits.array(read_unscaled(&mut data, scales.len())?, &scales, rows)
     }))

@@ -38,17 +38,17 @@ pub fn open(streams: &mut ColumnStreams, column: &Column, row_group: usize) -> R
     };
     let mut children: Vec<Child> = column.children.iter().map(open_child).collect::<Result<_>>()?;
     Ok(match column.field.data_type().clone() {
-        DataType::Struct(fields) => Box::new(move |rows| {
+        DataType::Struct(fields) => Box::new(move |rows: Rows| -> Result<ArrayRef> {
             let columns = children.iter_mut().map(|child| child.read(&rows)).collect::<Result<_>>()?;
             Ok(Arc::new(struct_of(&fields, columns, rows.nulls, rows.count)?))
         }),
         DataType::Union(fields, _) => {
             let mut tags = streams.bytes()?;
-            Box::new(move |rows| read_union(&fields, &tags.read(rows.values())?, &mut children, &rows))
+            Box::new(move |rows: Rows| read_union(&fields, &tags.read(rows.values())?, &mut children, &rows))
         }
         collection => {
             let mut lengths = streams.integers(StreamKind::Length, false)?;
-            Box::new(move |rows| {
+            Box::new(move |rows: Rows| -> Result<ArrayRef> {
                 let offsets = read_offsets(&mut lengths, &rows)?;
                 let count = offsets[rows.count] as usize;
                 let mut arrays: Vec<ArrayRef> =

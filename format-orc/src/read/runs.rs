@@ -1,7 +1,7 @@
 //! Readers of the three run-length encodings. Each decodes whole runs and keeps what was not asked for yet.
 
 use arrow_buffer::{BooleanBuffer, Buffer};
-use pilaster_encoding::orc::rle_read::{INPUT_SLACK, OUTPUT_SLACK, Version, read_runs};
+use pilaster_encoding::orc::rle_read::{INPUT_SLACK, OUTPUT_SLACK, Version, read_runs, skip_runs};
 use pilaster_encoding::orc::{Lane, byte_rle};
 use pilaster_scan::Result;
 
@@ -36,6 +36,17 @@ impl<T: Lane> IntegerReader<T> {
 
     pub fn read(&mut self, count: usize) -> Result<Vec<T>> {
         self.read_after(&[], count)
+    }
+
+    /// Of version 2, only the run that it stops in is decoded.
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        let mut left = count - self.surplus.drain(..count.min(self.surplus.len())).len();
+        while left > 0 && self.version == Version::V2 {
+            let (consumed, skipped @ 1..) = skip_runs(self.stream.peek_padded(INPUT_SLACK)?, left)? else { break };
+            self.stream.consume(consumed)?;
+            left -= skipped;
+        }
+        self.read(left).map(drop)
     }
 
     /// `prefix` followed by the next `count` values.

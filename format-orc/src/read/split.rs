@@ -95,7 +95,7 @@ impl StripeSource {
         })
     }
 
-    /// A cursor at the last index entry up to `row`. An index that does not match the streams costs time, not rows.
+    /// A cursor at the last index entry up to `row`. Without one that fits the streams, the caller steps there.
     fn seek(&self, column: usize, row: u64) -> Option<Cursor> {
         self.cursor(column, row / self.stride?).ok()
     }
@@ -125,7 +125,9 @@ struct Cursor {
 impl Cursor {
     fn step_to(&mut self, row: u64) -> Result<()> {
         while self.row < row {
-            self.read(SKIP_ROWS.min((row - self.row) as usize))?;
+            let count = SKIP_ROWS.min((row - self.row) as usize);
+            self.row += count as u64;
+            self.reader.skip(&read_present(&mut self.row_present, &Rows { count, nulls: None })?)?;
         }
         Ok(())
     }

@@ -197,6 +197,15 @@ impl Stream {
         Ok(())
     }
 
+    pub fn skip(&mut self, mut count: usize) -> Result<()> {
+        while count > 0 {
+            let step = self.peek(1)?.len().clamp(1, count);
+            self.consume(step)?;
+            count -= step;
+        }
+        Ok(())
+    }
+
     /// The next `count` bytes. Whole chunks are decompressed straight into the result.
     pub fn read(&mut self, count: usize) -> Result<Vec<u8>> {
         const MOST_RESERVED: usize = 32 << 20;

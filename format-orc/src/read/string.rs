@@ -10,8 +10,9 @@ use pilaster_encoding::arrays::{binary_array, dictionary_array, string_array};
 use pilaster_scan::layout::spread_over_nulls;
 use pilaster_scan::{Error, Result};
 
-use super::column::{Rows, ValueReader};
+use super::column::{Rows, ValueReader, skipping};
 use super::runs::IntegerReader;
+use super::stream::Stream;
 use super::stripe::{ColumnStreams, Stripe};
 use crate::proto::{EncodingKind, StreamKind};
 use crate::schema::Column;
@@ -19,15 +20,17 @@ use crate::schema::Column;
 pub fn open(streams: &mut ColumnStreams, column: &Column) -> Result<ValueReader> {
     let is_text = *column.field.data_type() == DataType::Utf8;
     let Some(dictionary) = dictionary(streams.stripe, column)? else {
-        let (mut data, mut lengths) = (streams.raw(StreamKind::Data)?, streams.integers(StreamKind::Length, false)?);
-        return Ok(Box::new(move |rows| {
-            let offsets = read_offsets(&mut lengths, &rows)?;
+        let direct = (streams.raw(StreamKind::Data)?, streams.integers(StreamKind::Length, false)?);
+        let skip = |(data, lengths): &mut (Stream, _), count| {
+            data.skip(read_offsets(lengths, &Rows { count, nulls: None })?[count] as usize)
+        };
+        return Ok(skipping(direct, skip, move |(data, lengths), rows| {
+            let offsets = read_offsets(lengths, &rows)?;
             let bytes = data.read(offsets[rows.count] as usize)?;
             byte_array(offsets, Buffer::from_vec(bytes), rows.nulls, is_text)
         }));
     };
-    let mut keys = streams.integers(StreamKind::Data, false)?;
-    Ok(Box::new(move |rows| {
+    Ok(skipping(streams.integers(StreamKind::Data, false)?, IntegerReader::skip, move |keys, rows| {
         let keys = keys.read(rows.values())?;
         Ok(Arc::new(dictionary_array(rows.array::<Int32Type>(keys), dictionary.clone())?))
     }))

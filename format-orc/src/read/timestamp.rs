@@ -5,7 +5,8 @@ use pilaster_scan::layout::timestamp_array;
 use pilaster_scan::zone::Zone;
 use pilaster_scan::{Error, Result};
 
-use super::column::ValueReader;
+use super::column::{ValueReader, skipping};
+use super::runs::IntegerReader;
 use super::stripe::{ColumnStreams, Stripe};
 use super::tail::CPP;
 use crate::TIMESTAMP_EPOCH;
@@ -25,12 +26,13 @@ pub fn writer_zone(stripe: &Stripe, column: &Column) -> Result<Zone> {
 }
 
 pub fn open(streams: &mut ColumnStreams, column: &Column) -> Result<ValueReader> {
-    let mut seconds_reader = streams.integers::<i64>(StreamKind::Data, true)?;
-    let mut nanos_reader = streams.integers::<i64>(StreamKind::Secondary, false)?;
+    let readers = [streams.integers::<i64>(StreamKind::Data, true)?, streams.integers(StreamKind::Secondary, false)?];
     let (mut zone, calendar) = (writer_zone(streams.stripe, column)?, streams.stripe.file.calendar);
     let epoch = TIMESTAMP_EPOCH - zone.offset_at(TIMESTAMP_EPOCH);
     let data_type = column.field.data_type().clone();
-    Ok(Box::new(move |rows| {
+    let skip =
+        |readers: &mut [IntegerReader<i64>; 2], count| readers.iter_mut().try_for_each(|reader| reader.skip(count));
+    Ok(skipping(readers, skip, move |[seconds_reader, nanos_reader], rows| {
         let (mut seconds, mut nanos) = (seconds_reader.read(rows.values())?, nanos_reader.read(rows.values())?);
         let mut in_range = true;
         for (second, nano) in seconds.iter_mut().zip(&mut nanos) {
