@@ -29,14 +29,17 @@ pub fn parse_predicate(text: &str) -> Result<Predicate> {
 }
 
 fn unsupported(part: &Expr) -> Error {
-    Error::invalid_argument(format!("`{part}` is not supported in a condition"))
+    Error::invalid_argument(format!("`{:.200}` is not supported in a condition", part.to_string()))
         .with_help("compare columns and constants with = <> < <= > >= <=> IN BETWEEN LIKE or IS NULL")
 }
 
 fn predicate(condition: &Expr) -> Result<Predicate> {
     use Comparison::*;
     let compare = |left, comparison, right| Ok(Predicate::Compare(operand(left)?, comparison, operand(right)?));
-    let is = |left, value: Literal| Ok(Predicate::Compare(operand(left)?, NullSafeEqual, value.into()));
+    let is_null = |value| Ok(Predicate::Compare(operand(value)?, NullSafeEqual, Literal::NULL.into()));
+    let is = |inner, truth: bool| {
+        predicate(inner).map(|inner| Predicate::IsTrue(Box::new(if truth { inner } else { !inner })))
+    };
     let (affirmed, negated): (Result<Predicate>, bool) = match condition {
         Expr::Nested(inner) => (predicate(inner), false),
         Expr::UnaryOp { op: UnaryOperator::Not | UnaryOperator::BangNot, expr } => (predicate(expr), true),
@@ -47,12 +50,12 @@ fn predicate(condition: &Expr) -> Result<Predicate> {
         }
         Expr::IsNotDistinctFrom(left, right) => (compare(left, NullSafeEqual, right), false),
         Expr::IsDistinctFrom(left, right) => (compare(left, NullSafeEqual, right), true),
-        Expr::IsNull(value) => (is(value, Literal::NULL), false),
-        Expr::IsNotNull(value) => (is(value, Literal::NULL), true),
-        Expr::IsTrue(value) => (is(value, true.into()), false),
-        Expr::IsNotTrue(value) => (is(value, true.into()), true),
-        Expr::IsFalse(value) => (is(value, false.into()), false),
-        Expr::IsNotFalse(value) => (is(value, false.into()), true),
+        Expr::IsNull(value) => (is_null(value), false),
+        Expr::IsNotNull(value) => (is_null(value), true),
+        Expr::IsTrue(value) => (is(value, true), false),
+        Expr::IsNotTrue(value) => (is(value, true), true),
+        Expr::IsFalse(value) => (is(value, false), false),
+        Expr::IsNotFalse(value) => (is(value, false), true),
         Expr::InList { expr, list, negated } => {
             (list.iter().map(|item| compare(expr, Equal, item)).collect::<Result<_>>().map(Predicate::Or), *negated)
         }
@@ -162,6 +165,8 @@ mod tests {
         assert_eq!(parsed("!(a != 1)"), !col("a").not_eq(1));
         assert_eq!(parsed("a<=>null"), col("a").is_null());
         assert_eq!(parsed("a not in (1, NULL)"), !col("a").is_in([Some(1), None]));
+        let distinct = (!col("a").null_safe_eq(1)).and(col("b").null_safe_eq(2));
+        assert_eq!(parsed("a is distinct from 1 and b is not distinct from 2"), distinct);
         assert_eq!(parsed("ok and a<-1"), col("ok").eq(true).and(col("a").lt(-1)));
     }
 
@@ -193,6 +198,7 @@ mod tests {
             ("", "cannot be parsed"),
             ("a = date '2024-02-30'", "not a date"),
             (&format!("{}a{}", "(".repeat(5000), ")".repeat(5000)), "too deep"),
+            (&format!("a = {}1", "1+".repeat(5000)), "not supported"),
         ] {
             let message = parse_predicate(text).unwrap_err().to_string();
             assert!(message.contains(named), "{message}");

@@ -1,7 +1,10 @@
 //! Hive's words, numbers and strings, on top of `sqlparser`'s tokenizer.
 
 use pilaster_scan::{Error, Result};
+use sqlparser::ast::Expr;
 use sqlparser::dialect::Dialect;
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 /// Only backticks quote a name; both kinds of quotation mark make a string.
@@ -23,6 +26,21 @@ impl Dialect for Hive {
 
     fn supports_string_literal_backslash_escape(&self) -> bool {
         true
+    }
+
+    /// The library would take all that follows `IS DISTINCT FROM`, an `AND` too, for its right side.
+    fn parse_infix(
+        &self,
+        parser: &mut Parser,
+        left: &Expr,
+        precedence: u8,
+    ) -> Option<std::result::Result<Expr, ParserError>> {
+        use Keyword::{DISTINCT, FROM, IS, NOT};
+        let build = match parser.parse_keywords(&[IS, DISTINCT, FROM]) {
+            true => Expr::IsDistinctFrom,
+            false => parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]).then_some(Expr::IsNotDistinctFrom)?,
+        };
+        Some(parser.parse_subexpr(precedence).map(|right| build(Box::new(left.clone()), Box::new(right))))
     }
 
     fn supports_bang_not_operator(&self) -> bool {

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use pilaster::arrow_array::cast::AsArray;
 use pilaster::arrow_array::types::Int32Type;
+use pilaster::arrow_array::{FixedSizeBinaryArray, Int32Array, RecordBatch};
+use pilaster::arrow_schema::{DataType, Field, Schema};
 use pilaster::{Dataset, Destination, Inputs, OutputOptions, ReadOptions, Scan, WriteOptions, col, parse_predicate};
 
 fn open(path: &Path, schema: &str) -> Dataset {
@@ -222,4 +224,18 @@ fn text_is_parsed_only_where_it_is_needed() {
     assert_eq!(batch.column(2).as_string::<i32>().iter().flatten().collect::<Vec<_>>(), ["a\"b", "\"d"]);
     let error = scan("id <> 2").raw_batches().find_map(Result::err).unwrap();
     assert_eq!((error.line(), error.column()), (Some(6), Some("n")));
+}
+
+#[test]
+fn a_uuid_is_found_as_it_prints() {
+    let (folder, name) = (tempfile::tempdir().unwrap(), [("ARROW:extension:name".to_owned(), "arrow.uuid".to_owned())]);
+    let uuid = Field::new("u", DataType::FixedSizeBinary(16), true).with_metadata(name.into());
+    let schema = Schema::new(vec![Field::new("id", DataType::Int32, true), uuid]);
+    let uuids = FixedSizeBinaryArray::try_from_iter([[0xab; 16], [0x01; 16]].into_iter()).unwrap();
+    let batch =
+        RecordBatch::try_new(schema.into(), vec![Arc::new(Int32Array::from(vec![1, 2])), Arc::new(uuids)]).unwrap();
+    let path = folder.path().join("t.parquet");
+    crate::write(&path, &[batch], WriteOptions::default()).unwrap();
+    check(&open(&path, ""), &[("u = 'abababab-abab-abab-ABAB-abababababab'", &[1]), ("u < X'02'", &[2])]);
+    assert!(open(&path, "").scan().filter(col("u").eq("abab")).is_err());
 }

@@ -155,13 +155,18 @@ impl Table {
     }
 
     pub fn draw(&self, dice: &mut Dice, depth: usize) -> Drawn {
-        let choice = if depth == 0 { 0 } else { dice.below(7) };
+        let choice = if depth == 0 { 0 } else { dice.below(8) };
         if choice < 3 {
             return self.draw_test(dice);
         }
         let a = self.draw(dice, depth - 1);
         if choice == 3 {
             return Drawn { text: format!("NOT ({})", a.text), truth: a.truth.iter().map(|t| t.map(|t| !t)).collect() };
+        }
+        if choice == 7 {
+            let wanted = dice.below(2) == 0;
+            let truth = a.truth.iter().map(|truth| Some(*truth != Some(wanted))).collect();
+            return Drawn { text: format!("({}) IS NOT {wanted}", a.text), truth };
         }
         joined(a, self.draw(dice, depth - 1), choice == 4)
     }

@@ -1,7 +1,7 @@
 //! Turns a predicate into a filter.
 //!
-//! Each `NOT` is carried down to the tests, so a filter only ever asks whether something is true: unknown and false
-//! become one. That leaves nothing above a test that could turn its "may match" into "cannot".
+//! Each `NOT` is carried down to the tests, so a filter only ever asks whether a row passes. That
+//! leaves nothing above a test that could turn its "may match" into "cannot".
 
 use arrow_schema::{DataType, Field, Schema};
 
@@ -17,21 +17,32 @@ use crate::projection::{no_such_column, resolve};
 use crate::types::{MAX_DEPTH, child_fields, find_field};
 use crate::{Error, Result};
 
-pub(super) fn bind(predicate: &Predicate, schema: &Schema, negated: bool, depth: usize) -> Result<Node> {
+/// Which of a predicate's three values pass. The default is true alone.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Wanted {
+    /// False in place of true.
+    negated: bool,
+    unknown: bool,
+}
+
+pub(super) fn bind(predicate: &Predicate, schema: &Schema, wanted: Wanted, depth: usize) -> Result<Node> {
+    let Wanted { negated, unknown } = wanted;
     if depth > MAX_DEPTH {
         return Err(Error::invalid_argument(format!("the condition nests more than {MAX_DEPTH} deep")));
     }
     match predicate {
-        Predicate::Not(inner) => bind(inner, schema, !negated, depth + 1),
+        Predicate::Not(inner) => bind(inner, schema, Wanted { negated: !negated, unknown }, depth + 1),
+        Predicate::IsTrue(inner) => bind(inner, schema, Wanted { negated, unknown: negated }, depth + 1),
         Predicate::And(terms) | Predicate::Or(terms) => {
-            let terms = terms.iter().map(|term| bind(term, schema, negated, depth + 1)).collect::<Result<_>>()?;
+            let terms = terms.iter().map(|term| bind(term, schema, wanted, depth + 1)).collect::<Result<_>>()?;
             Ok(Node::joined(terms, matches!(predicate, Predicate::And(_)) != negated))
         }
-        Predicate::Like(column, pattern) => Found::new(column, schema)?.like(Pattern::new(pattern), negated),
+        Predicate::Like(column, pattern) => Found::new(column, schema)?.like(Pattern::new(pattern), wanted),
         Predicate::Compare(left, comparison, right) => {
             let outcomes = comparison.outcomes().map(|outcome| outcome != negated);
-            let is_null_safe = *comparison == Comparison::NullSafeEqual;
-            let rule = Rule { outcomes, one_null: is_null_safe && negated, both_null: is_null_safe && !negated };
+            let (one_null, both_null) =
+                if *comparison == Comparison::NullSafeEqual { (negated, !negated) } else { (unknown, unknown) };
+            let rule = Rule { outcomes, one_null, both_null };
             match (left, right) {
                 (Operand::Column(a), Operand::Column(b)) => Found::new(a, schema)?.pair(Found::new(b, schema)?, rule),
                 (Operand::Column(column), Operand::Literal(value)) => Found::new(column, schema)?.compare(value, rule),
@@ -133,10 +144,10 @@ impl<'a> Found<'a> {
     }
 
     /// A pattern's literal start becomes a range, which statistics can judge.
-    fn like(&self, pattern: Pattern, negated: bool) -> Result<Node> {
+    fn like(&self, pattern: Pattern, Wanted { negated, unknown }: Wanted) -> Result<Node> {
         let own = self.field.data_type();
         if own.is_integer() || matches!(own, DataType::Date32 | DataType::Null) {
-            return Ok(self.test(Values::Like { pattern, negated }, false));
+            return Ok(self.test(Values::Like { pattern, negated }, unknown));
         }
         if *own != DataType::Utf8 {
             return Err(self.mismatch("a pattern").with_help("LIKE takes strings, integers and dates"));
@@ -149,9 +160,9 @@ impl<'a> Found<'a> {
             Some(next) => Ranges::new(negated, [start, next]),
             None => Ranges::new(!negated, []),
         };
-        let mut tests = vec![self.test(Values::Keys(edges), false)];
+        let mut tests = vec![self.test(Values::Keys(edges), unknown)];
         if !pattern.is_literal() && !pattern.is_prefix() {
-            tests.push(self.test(Values::Like { pattern, negated }, false));
+            tests.push(self.test(Values::Like { pattern, negated }, unknown));
         }
         Ok(Node::joined(tests, !negated))
     }
@@ -160,11 +171,14 @@ impl<'a> Found<'a> {
 fn advice(domain: Domain) -> String {
     match domain {
         Domain::Boolean => "write true or false".into(),
-        Domain::Exact { .. } | Domain::Float { .. } => "give a number, or declare another type with --schema".into(),
+        Domain::Exact { .. } | Domain::Float { .. } => {
+            "give a number, or another type with --schema or, for text, --infer-all".into()
+        }
         Domain::Moment { is_instant: true, .. } => format!("{MOMENTS}, in UTC or with an offset"),
         Domain::Moment { .. } => format!("{MOMENTS}, with no offset"),
         Domain::Clock { .. } | Domain::Duration { .. } => "write it as '12:30:00'".into(),
         Domain::Text { .. } | Domain::Binary => "give a plain string in quotes".into(),
+        Domain::Uuid => "write its 32 hexadecimal digits in quotes".into(),
         Domain::Void | Domain::Unordered => "only IS NULL and IS NOT NULL apply to it".into(),
     }
 }

@@ -98,6 +98,8 @@ pub(super) enum Domain {
         padded: bool,
     },
     Binary,
+    /// Binary that prints as a UUID.
+    Uuid,
     /// The type of NULL itself.
     Void,
     Unordered,
@@ -117,6 +119,7 @@ impl Domain {
             Time32(unit) | Time64(unit) => Self::Clock { tick: nanos_per_tick(*unit) },
             Duration(unit) => Self::Duration { tick: nanos_per_tick(*unit) },
             Utf8 => Self::Text { padded: matches!(TextLimit::of(field), Some(TextLimit::Char(_))) },
+            FixedSizeBinary(16) if field.extension_type_name() == Some("arrow.uuid") => Self::Uuid,
             Binary | FixedSizeBinary(_) => Self::Binary,
             _ => Self::Unordered,
         }
@@ -152,8 +155,13 @@ impl Domain {
             }
             (Self::Clock { .. }, Value::Text(text)) => nanos(literal::nanos_of_day(text.parse().ok()?)),
             (Self::Duration { .. }, Value::Text(text)) => nanos(text.parse::<jiff::SignedDuration>().ok()?.as_nanos()),
+            (Self::Uuid, Value::Text(text)) => {
+                let digits =
+                    Some(text.replace('-', "")).filter(|digits| digits.len() == 32 && !digits.starts_with('+'))?;
+                Some(on(Key::Bytes(u128::from_str_radix(&digits, 16).ok()?.to_be_bytes().into())))
+            }
             (Self::Text { .. } | Self::Binary, Value::Text(text)) => self.place(&Value::Bytes(text.clone().into())),
-            (Self::Text { .. } | Self::Binary, Value::Bytes(bytes)) => {
+            (Self::Text { .. } | Self::Binary | Self::Uuid, Value::Bytes(bytes)) => {
                 Some(on(Key::Bytes(if self.is_padded() { unpadded(bytes) } else { bytes }.to_vec())))
             }
             _ => None,

@@ -9,7 +9,7 @@ use arrow_array::{Array, ArrayRef, RecordBatch, UInt32Array, new_null_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, Fields, Schema};
 
-use super::bind::{Rule, bind};
+use super::bind::{Rule, Wanted, bind};
 use super::condition::{Condition, Values, uniform};
 use super::domain::Domain;
 use super::ranges::Ranges;
@@ -85,7 +85,7 @@ impl Leaf {
 impl Filter {
     /// Fails if a column is not there, or cannot be compared with what the predicate gives.
     pub fn bind(predicate: &Predicate, schema: &Schema) -> Result<Self> {
-        bind(predicate, schema, false, 0).map(Self)
+        bind(predicate, schema, Wanted::default(), 0).map(Self)
     }
 
     /// True if it is known that no row passes.

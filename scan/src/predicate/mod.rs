@@ -36,6 +36,8 @@ pub enum Predicate {
     /// False if there are none.
     Or(Vec<Predicate>),
     Not(Box<Predicate>),
+    /// False where the predicate is unknown.
+    IsTrue(Box<Predicate>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

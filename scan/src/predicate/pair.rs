@@ -17,7 +17,7 @@ pub(super) fn are_comparable(left: Domain, right: Domain) -> bool {
     match (left, right) {
         (Unordered, _) | (_, Unordered) => false,
         (Void, _) | (_, Void) | (Exact { .. } | Float { .. }, Exact { .. } | Float { .. }) => true,
-        (Text { .. } | Binary, Text { .. } | Binary) => true,
+        (Text { .. } | Binary, Text { .. } | Binary) | (Uuid, Binary) | (Binary, Uuid) => true,
         (Moment { is_instant, .. }, Moment { is_instant: other, .. }) => is_instant == other,
         _ => std::mem::discriminant(&left) == std::mem::discriminant(&right),
     }

@@ -1,4 +1,4 @@
-//! Rules out rows without decoding them. Whatever is absent, damaged or not to be trusted rules out nothing.
+//! Rules out rows without decoding them. Whatever is absent, unreadable or not to be trusted rules out nothing.
 
 use std::ops::Range;
 

@@ -182,8 +182,8 @@ impl Trust {
 }
 
 fn string_bounds(own: &StringStatistics) -> Option<(Key, Key)> {
-    // Java replaces bytes that are not UTF-8, which moves a bound.
-    let is_intact = |bound: &&bytes::Bytes| str::from_utf8(bound).is_ok_and(|text| !text.contains('\u{fffd}'));
+    // Java replaces bytes that are not UTF-8, which moves a bound, and C++ compares only up to a NUL.
+    let is_intact = |bound: &&bytes::Bytes| str::from_utf8(bound).is_ok_and(|text| !text.contains(['\u{fffd}', '\0']));
     let key = |bound: Option<&bytes::Bytes>| Some(Key::Bytes(bound.filter(is_intact)?.to_vec()));
     key(own.minimum.as_ref().or(own.lower_bound.as_ref())).zip(key(own.maximum.as_ref().or(own.upper_bound.as_ref())))
 }

@@ -147,6 +147,7 @@ fn shortened_and_mended_strings() {
     let of = |own: StringStatistics| string_bounds(&own);
     let shortened = StringStatistics { lower_bound: Some("a".into()), maximum: Some("b".into()), ..Default::default() };
     assert_eq!(of(shortened.clone()), Some((Key::Bytes(b"a".into()), Key::Bytes(b"b".into()))));
+    assert_eq!(of(StringStatistics { maximum: Some("b\0m".into()), ..shortened.clone() }), None);
     assert_eq!(of(StringStatistics { lower_bound: None, ..shortened.clone() }), None);
     assert_eq!(of(StringStatistics { maximum: Some("\u{fffd}".into()), ..shortened }), None);
 }
