@@ -79,9 +79,9 @@ pub(crate) fn wanted_buckets(
     let key: Fields =
         bucketing.columns.iter().map(|name| Some(fields[find_field(fields, name)?].clone())).collect::<Option<_>>()?;
     let schema = Schema::new(key.clone());
-    let predicate = weakened(predicate, &schema, false);
+    let filter = Filter::bind(&weakened(predicate, &schema, false), &schema).ok()?;
     let lists: Vec<ArrayRef> =
-        (0..key.len()).map(|at| array_of(listed(&predicate, &schema, at)?, &key[at])).collect::<Option<_>>()?;
+        (0..key.len()).map(|at| array_of(filter.wanted_values(at)?, &key[at])).collect::<Option<_>>()?;
     let count = lists
         .iter()
         .try_fold(1_usize, |count, list| count.checked_mul(list.len()))
@@ -109,17 +109,6 @@ pub(crate) fn wanted_buckets(
         }
     }
     Some(wanted)
-}
-
-/// The values that `column` can have. A filter joins neighbours such as 1 and 2 into a range, so terms are asked singly.
-fn listed(predicate: &Predicate, schema: &Schema, column: usize) -> Option<Vec<Option<Key>>> {
-    Filter::bind(predicate, schema).ok()?.wanted_values(column).or_else(|| match predicate {
-        Predicate::And(terms) => terms.iter().filter_map(|term| listed(term, schema, column)).min_by_key(Vec::len),
-        Predicate::Or(terms) => {
-            Some(terms.iter().map(|term| listed(term, schema, column)).collect::<Option<Vec<_>>>()?.concat())
-        }
-        _ => None,
-    })
 }
 
 /// Only for the types whose equal values are sure to have equal hashes.
