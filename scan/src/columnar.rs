@@ -58,7 +58,7 @@ pub fn splits(
     batch_rows: usize,
 ) -> Splits {
     let span = rows.span();
-    let part = Arc::new(Part { source, plan: plan.clone(), rows, pruned: OnceLock::new() });
+    let part = Arc::new(Part { source, plan: plan.clone(), rows, split_rows, pruned: OnceLock::new() });
     Box::new((span.start / split_rows..span.end.div_ceil(split_rows)).filter_map(move |index| {
         let window = index * split_rows..(index + 1).saturating_mul(split_rows);
         let split = || ColumnarSplit {
@@ -77,11 +77,19 @@ struct Part<S> {
     source: S,
     plan: Arc<ScanPlan>,
     rows: RowSelection,
+    split_rows: u64,
     /// Pruning reads indexes, so it is left to the first worker that needs it.
     pruned: OnceLock<(RowSelection, Sifter)>,
 }
 
 impl<S: ColumnSource> Part<S> {
+    /// A thread that waits for a column may take on another split meanwhile, and hold up its own. So columns are only
+    /// shared out if there are too few splits for the threads.
+    fn shares_columns(&self) -> bool {
+        let splits = self.pruned.get().map_or(0, |(rows, _)| rows.row_count().div_ceil(self.split_rows));
+        splits < 2 * rayon::current_num_threads() as u64
+    }
+
     fn start(&self, window: Range<u64>) -> (VecDeque<Range<u64>>, Sifter) {
         let Self { source, plan, .. } = self;
         let (rows, sifter) = self.pruned.get_or_init(|| {
@@ -113,11 +121,12 @@ impl<S: ColumnSource> Columns for Cursors<S> {
             *row = picks.rows.end;
             cursor.pick(picks)
         };
+        let least_together = if self.part.shares_columns() { 1 } else { usize::MAX };
         let mut wanted = columns.iter().peekable();
         let slots: Vec<_> =
             self.open.iter_mut().enumerate().filter(|(at, _)| wanted.next_if_eq(&at).is_some()).collect();
         // Collected in two steps, so that of several errors the first column's is reported.
-        let arrays: Vec<Result<ArrayRef>> = (slots.into_par_iter())
+        let arrays: Vec<Result<ArrayRef>> = (slots.into_par_iter().with_min_len(least_together))
             .map(|(column, slot)| read(column, slot).map_err(|error| error.in_column(plan.schema.field(column).name())))
             .collect();
         arrays.into_iter().collect()
