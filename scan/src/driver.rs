@@ -1,7 +1,7 @@
 //! Runs splits in parallel and hands out their batches in order.
 //!
 //! A few splits run at once. Each stops when it is a fixed number of bytes ahead of the consumer, which bounds
-//! memory however large a split is. Threads that this leaves idle take columns from the split at the front.
+//! memory however large a split is.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
