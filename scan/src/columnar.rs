@@ -16,11 +16,6 @@ pub trait ColumnCursor: Send {
     fn read(&mut self, rows: usize) -> Result<ArrayRef>;
 
     fn skip(&mut self, rows: usize) -> Result<()>;
-
-    /// Moves past the next `picks.span()` rows, and decodes the picked ones.
-    fn pick(&mut self, picks: &Picks) -> Result<ArrayRef> {
-        picks.take_from(self.read(picks.span())?)
-    }
 }
 
 /// The columns of a [`ScanPlan`] in one stripe or row group.
@@ -119,7 +114,7 @@ impl<S: ColumnSource> Columns for Cursors<S> {
                 cursor.skip((start - *row) as usize)?;
             }
             *row = picks.rows.end;
-            cursor.pick(picks)
+            picks.take_from(cursor.read(picks.span())?)
         };
         let least_together = if self.part.shares_columns() { 1 } else { usize::MAX };
         let mut wanted = columns.iter().peekable();

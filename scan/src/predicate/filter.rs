@@ -93,11 +93,6 @@ impl Filter {
         self.0.as_constant() == Some(false)
     }
 
-    /// True if it is known that every row passes.
-    pub fn is_always(&self) -> bool {
-        self.0.as_constant() == Some(true)
-    }
-
     /// Which rows of `batch` pass. It has the columns of the schema, in any layout.
     pub fn test(&self, batch: &RecordBatch) -> Result<BooleanBuffer> {
         self.0.test(&|column| batch.columns().get(column), batch.num_rows())
