@@ -76,3 +76,27 @@ fn an_insert_only_table_has_plain_files() {
     }
     assert_eq!((ids(&home, "all", ""), ids(&home, "1,3", "")), ("2 3".into(), "1 3".into()));
 }
+
+#[test]
+fn a_row_deleted_by_its_own_write_stays_deleted_after_a_minor_compaction() {
+    let home = Home::new();
+    store(
+        &home,
+        "t/delta_0000001_0000002_v0000009/bucket_00000",
+        2,
+        &[(2, BUCKET_0, 0, Some(1)), (2, BUCKET_0, 1, Some(2))],
+    );
+    store(&home, "t/delete_delta_0000001_0000002_v0000009/bucket_00000", 2, &[(2, BUCKET_0, 0, None)]);
+    assert_eq!(ids(&home, "all", ""), "2");
+}
+
+#[test]
+fn an_overwrite_needs_its_own_write_and_a_compaction_all_before_it() {
+    let home = Home::new();
+    store(&home, "t/delta_0000001_0000001_0000/bucket_00000", 1, &[(1, BUCKET_0, 0, Some(1))]);
+    store(&home, "t/base_0000003/bucket_00000", 3, &[(3, BUCKET_0, 0, Some(3))]);
+    let (second_is_open, third_aborted) = ("t:3:2:2:", "t:3:4::3");
+    assert_eq!([second_is_open, third_aborted].map(|committed| ids(&home, committed, "")), ["3", "1"]);
+    home.save("t/base_0000003/_metadata_acid", r#"{"thisFileVersion":"0","dataFormat":"compacted"}"#);
+    assert_eq!([second_is_open, third_aborted].map(|committed| ids(&home, committed, "")), ["1", "3"]);
+}

@@ -8,6 +8,9 @@ use pilaster_scan::{Error, Result};
 
 use super::WriteIds;
 
+/// The file that Hive 3's compactor leaves in a base.
+const COMPACTED: &str = "_metadata_acid";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// Files from before the table became transactional.
@@ -75,9 +78,11 @@ pub(crate) fn choose(
     let bases = || all.iter().filter(|(_, writes)| writes.kind == Kind::Base);
     // A base that no compactor made is an INSERT OVERWRITE, which needs only itself to have committed.
     let is_usable =
-        |writes: &Writes| ids.has_settled(writes.last) && (writes.compactor.is_some() || ids.contains(writes.last));
-    let base =
-        bases().filter(|(_, writes)| is_usable(writes)).max_by_key(|(_, writes)| (writes.last, writes.compactor));
+        |(path, writes): &&(&PathBuf, Writes)| match writes.compactor.is_some() || path.join(COMPACTED).exists() {
+            true => ids.has_settled(writes.last),
+            false => ids.contains(writes.last),
+        };
+    let base = bases().filter(is_usable).max_by_key(|(_, writes)| (writes.last, writes.compactor));
     if let (None, Some((path, newer))) = (base, bases().next())
         && !all.iter().any(|(_, writes)| writes.kind != Kind::Base && writes.first <= 1)
         && ids.overlaps(0, newer.last.saturating_sub(1))

@@ -29,7 +29,8 @@ const ROW: usize = 5;
 
 /// The write that first inserted the row, its bucket with that write's statement, and its number there.
 type RowId = (i64, i32, i64);
-/// The write of an event, then the place of its file among those of that write.
+/// The write of an event, then the place of its file among those of that write. A delete is the last of its write,
+/// since a compaction leaves no order among statements.
 type Moment = (i64, u32);
 
 /// The last update or delete of each row that has had one, by id.
@@ -70,7 +71,10 @@ impl Changes {
                     let counts = |&(operation, _, write): &(i32, RowId, i64)| {
                         operation != INSERT && role.committed.contains(write as u64)
                     };
-                    changes.extend(events(&batch).filter(counts).map(|(_, id, write)| (id, (write, place as u32))));
+                    let change = |(operation, id, write)| {
+                        (id, (write, if operation == DELETE { u32::MAX } else { place as u32 }))
+                    };
+                    changes.extend(events(&batch).filter(counts).map(change));
                 }
             }
             Ok(changes)
