@@ -123,6 +123,11 @@ fn merge_once(folder: &Path, changes: &Scan, options: &MergeOptions) -> Result<M
         })?;
         sorter.push(zipper.tag_open(&filter_record_batch(&batch, &BooleanArray::new(open, None))?)?)?;
     }
+    let mut losses =
+        replaced.iter().filter(|old| old.format().is_some_and(Format::is_text)).flat_map(Dataset::warnings);
+    if let Some(loss) = losses.next() {
+        return Err(Error::bad_value(format!("merging would change the table's text: {loss}")));
+    }
     let (mut rows, source) = (0, changes.dataset.search.root.clone());
     for batch in changes.run(Ok) {
         let batch = batch?;
