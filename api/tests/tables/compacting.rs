@@ -126,6 +126,26 @@ fn numbered_files_that_are_not_buckets_are_merged() {
 }
 
 #[test]
+fn files_may_be_buckets_of_a_key_that_cannot_be_tried() {
+    let warnings = |kind: &str, value: &str, counts: &[i32]| {
+        let home = Home::new();
+        for (partition, number) in (0..).zip(counts).flat_map(|(at, &count)| (0..count).map(move |n| (at, n))) {
+            let rows = (number * 20..number * 20 + 20).map(|id| format!(r#"{{"id":{id},"k":{value}}}"#));
+            let rows = home.rows(&format!("id int, k {kind}"), rows);
+            home.write(&format!("t/p={partition}/00000{number}_0"), &rows, &options("orc", |_| {})).unwrap();
+        }
+        let done = compacted(&home, |_| {}).unwrap();
+        assert_eq!(done.merged.is_empty(), !done.warnings.is_empty());
+        done.warnings.concat()
+    };
+    for (kind, value) in [("timestamp", r#""2024-01-01 00:00:00""#), ("decimal(9,2)", "1.5"), ("array<int>", "[1]")] {
+        assert!(warnings(kind, value, &[4, 4, 3]).contains("may be buckets"), "{kind}");
+        assert_eq!(warnings(kind, value, &[4, 2, 3]), "", "{kind}");
+    }
+    assert_eq!(warnings("int", "1", &[4, 4, 3]), "");
+}
+
+#[test]
 fn text_keeps_its_spelling() {
     let home = Home::new();
     home.save("t/a.csv", "n,s\r\n1.50,\"x\ny\"\r\n+2,z");

@@ -1,6 +1,6 @@
 //! What a compaction must keep: which files are buckets, and the order of their rows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use pilaster_scan::inspection::Detail;
@@ -9,7 +9,7 @@ use pilaster_scan::{Error, Result, SortKey};
 
 use super::CompactOptions;
 use crate::bucket::{hive_bucket, spark_bucket};
-use crate::folder::existing::{Existing, differs};
+use crate::folder::existing::{Existing, differs, partition_of};
 use crate::folder::placement::{Sample, Verdict};
 use crate::properties::Properties;
 
@@ -78,8 +78,9 @@ impl Layout {
         }
         let (key, finding) = match Sample::of(&table.sample)?.verdict() {
             Verdict::NotBucketed => return Ok(None),
+            Verdict::Untried if !is_counted_as_buckets(table) => return Ok(None),
             Verdict::Bucketed(key) => (key.clone(), format!("the files seem to be buckets by {}", key.join(", "))),
-            Verdict::Unknown => (Vec::new(), "the files may be buckets".into()),
+            Verdict::Untried | Verdict::Unknown => (Vec::new(), "the files may be buckets".into()),
         };
         self.warnings.push(format!("{finding}, so only those of one number are merged; --not-bucketed merges all"));
         self.buckets = Buckets::Hive;
@@ -108,6 +109,20 @@ impl Layout {
         }
         Ok(())
     }
+}
+
+/// Buckets end at the same number in every partition, less any empty ones that Tez left out. The numbers of mere
+/// tasks run from 0 to as many as each partition needed.
+fn is_counted_as_buckets(table: &Existing) -> bool {
+    let mut partitions: BTreeMap<&Path, BTreeSet<u32>> = BTreeMap::new();
+    for file in &table.files {
+        let Some(number) = hive_bucket(file) else { return false };
+        partitions.entry(partition_of(file)).or_default().insert(number);
+    }
+    let last = partitions.values().filter_map(BTreeSet::last).max();
+    let has_gap = |numbers: &BTreeSet<u32>| numbers.last().is_some_and(|&last| last as usize >= numbers.len());
+    let full = partitions.values().filter(|numbers| numbers.last() == last).count();
+    2 * full >= partitions.len() || partitions.values().any(has_gap)
 }
 
 /// The order that Parquet files state.

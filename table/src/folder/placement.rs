@@ -26,6 +26,8 @@ pub(crate) enum Verdict {
     /// The hash of these columns explains where every sampled row is.
     Bucketed(Vec<String>),
     NotBucketed,
+    /// No key that could be tried explains the rows, but some column could not be tried.
+    Untried,
     Unknown,
 }
 
@@ -90,7 +92,13 @@ impl Sample {
                 }
             }
         }
-        Verdict::NotBucketed
+        // An inferred double may be the table's decimal.
+        let is_untried = |field: &Field| match field.data_type() {
+            DataType::Null => false,
+            DataType::Float64 => self.is_text,
+            _ => Hasher::new(field, 2).is_err(),
+        };
+        if self.schema.fields().iter().any(|field| is_untried(field)) { Verdict::Untried } else { Verdict::NotBucketed }
     }
 
     fn hashed_columns(&self, version: u8) -> Vec<(&str, Vec<i32>)> {
