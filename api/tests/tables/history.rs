@@ -77,11 +77,11 @@ fn a_table_from_elsewhere_keeps_its_names_and_types() {
 }
 
 #[test]
-fn text_that_reads_as_null_is_not_rewritten_as_null() {
+fn text_is_not_rewritten_without_its_extra_fields() {
     let home = Home::new();
     let day = |row| home.rows("id int, amount int", [row]);
     merge(&home, &day("1,5"), "2024-01-01", |merge| merge.output = options("hive", |_| {})).unwrap();
-    home.save("t/added", "2\u{1}many\u{1}2024-01-01\u{1}9999-12-31\n");
+    home.save("t/added", "2\u{1}3\u{1}2024-01-01\u{1}9999-12-31\u{1}extra\n");
     let before = bytes(&home);
     assert_refused(merge(&home, &day("1,6"), "2024-01-02", |_| {}), "would change");
     assert_eq!(bytes(&home), before);
