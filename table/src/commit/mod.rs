@@ -255,8 +255,16 @@ fn entries(real: &Path, folder: &Path) -> Result<Vec<(PathBuf, bool)>> {
 impl Changes {
     /// The deepest folder that holds every change, or the new file if that is the only one.
     fn scope(&self, root: &Path) -> Option<PathBuf> {
-        let removed: Vec<&PathBuf> =
-            self.removed.iter().filter(|path| fs::symlink_metadata(below(root, path)).is_ok()).collect();
+        // One entry tells as much as all that lie beside it, unless they are folders that get new files.
+        let mut holders: HashSet<PathBuf> = HashSet::new();
+        let is_news = |path: &&PathBuf| {
+            let holder = if self.folders.contains(*path) { None } else { path.parent() };
+            !holder.is_some_and(|holder| holders.contains(holder))
+                && fs::symlink_metadata(below(root, path))
+                    .inspect(|_| holders.extend(holder.map(Path::to_owned)))
+                    .is_ok()
+        };
+        let removed: Vec<&PathBuf> = self.removed.iter().filter(is_news).collect();
         if let ([only], []) = (&self.added[..], &removed[..]) {
             return Some(only.clone()).filter(|only| !root.join(only).exists()).or(only.parent().map(Path::to_owned));
         }
