@@ -66,7 +66,7 @@ impl Output {
     pub fn open(destination: Destination, overwrite: bool) -> Result<Self> {
         let staged = destination.staged_path().map(|path| StagedFile::create(path, overwrite)).transpose()?;
         let sink: Box<dyn Write + Send> = match (&staged, destination) {
-            (Some(staged), _) => Box::new(DiskWriter::new(staged.file.try_clone()?)),
+            (Some(staged), _) => Box::new(DiskWriter::new(staged.file.try_clone()?, 0)),
             (None, Destination::File(path)) => Box::new(OpenOptions::new().write(true).open(path)?),
             (None, Destination::Stream(stream)) => stream,
         };

@@ -1,7 +1,7 @@
 //! A new file of a transaction.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use std::sync::Arc;
 use pilaster_scan::{Error, Result};
 
 use super::{Transaction, disk};
+use crate::disk::DiskWriter;
 
 const BUFFER_BYTES: usize = 128 << 10;
 const SYNC_EVERY: u64 = 8 << 20;
@@ -18,13 +19,19 @@ pub(crate) struct NewFile {
     transaction: Arc<Transaction>,
     /// From the table's folder.
     name: PathBuf,
-    open: Option<BufWriter<File>>,
+    open: Option<BufWriter<DiskWriter>>,
     written: u64,
+    /// How much had been written when it was last given to the syncer.
+    synced: u64,
+}
+
+fn buffered(file: File, length: u64) -> BufWriter<DiskWriter> {
+    BufWriter::with_capacity(BUFFER_BYTES, DiskWriter::new(file, length))
 }
 
 impl NewFile {
     pub(super) fn new(transaction: Arc<Transaction>, name: PathBuf, file: File) -> Self {
-        Self { transaction, name, open: Some(BufWriter::with_capacity(BUFFER_BYTES, file)), written: 0 }
+        Self { transaction, name, open: Some(buffered(file, 0)), written: 0, synced: 0 }
     }
 
     pub fn written(&self) -> u64 {
@@ -36,43 +43,40 @@ impl NewFile {
         self.transaction.given.join(&self.name)
     }
 
-    fn writer(&mut self) -> Result<&mut BufWriter<File>> {
-        let open = self.open.take().map(Ok::<_, Error>).unwrap_or_else(|| {
-            let mut file = disk::open_for_writing(&self.transaction.staged(&self.name), false)?;
-            file.seek(SeekFrom::End(0))?;
-            Ok(BufWriter::with_capacity(BUFFER_BYTES, file))
-        });
-        Ok(self.open.insert(open?))
+    fn take_writer(&mut self) -> Result<BufWriter<DiskWriter>> {
+        self.open.take().map(Ok).unwrap_or_else(|| {
+            Ok(buffered(disk::open_for_writing(&self.transaction.staged(&self.name), false)?, self.written))
+        })
     }
 
-    fn count(&mut self, bytes: u64) {
-        if (self.written + bytes) / SYNC_EVERY > self.written / SYNC_EVERY {
-            self.transaction.syncer.add(self.transaction.staged(&self.name));
-        }
-        self.written += bytes;
-    }
-
-    /// Appends a range of another file, inside the kernel where it can.
+    /// Appends a range of another file.
     pub fn copy(&mut self, from: &Path, range: Range<u64>) -> Result<()> {
-        let (mut source, length) = (File::open(from)?, range.end - range.start);
-        source.seek(SeekFrom::Start(range.start))?;
-        let writer = self.writer()?;
-        writer.flush()?;
-        if io::copy(&mut source.take(length), writer.get_mut())? < length {
-            return Err(Error::truncated("the file ends inside a stripe or row group").in_file(from.display()));
-        }
-        self.count(length);
+        let (source, length) = (File::open(from)?, range.end - range.start);
+        // Unlike `flush`, this empties the buffer without waiting for the disk.
+        let mut writer = self.take_writer()?.into_inner().map_err(io::IntoInnerError::into_error)?;
+        writer.copy(&source, range).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => {
+                Error::truncated("the file ends inside a stripe or row group").in_file(from.display())
+            }
+            _ => error.into(),
+        })?;
+        (self.open, self.written) = (Some(BufWriter::with_capacity(BUFFER_BYTES, writer)), self.written + length);
         Ok(())
     }
 
     pub fn close_for_now(&mut self) -> Result<()> {
-        Ok(self.open.take().map_or(Ok(()), |mut open| open.flush())?)
+        self.open.take().map_or(Ok(()), |mut open| open.flush())?;
+        if self.written >= self.synced + SYNC_EVERY {
+            self.transaction.syncer.add(self.transaction.staged(&self.name));
+            self.synced = self.written;
+        }
+        Ok(())
     }
 
     /// Returns the path under which it can be read until the commit.
     pub fn finish(mut self) -> Result<PathBuf> {
         let staged = self.transaction.staged(&self.name);
-        disk::step(&self.final_path(), || Ok(self.close_for_now()?))?;
+        disk::step(&self.final_path(), || self.open.take().map_or(Ok(()), |mut open| open.flush()))?;
         self.transaction.syncer.add(staged.clone());
         Ok(staged)
     }
@@ -80,8 +84,9 @@ impl NewFile {
 
 impl Write for NewFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.writer()?.write(bytes)?;
-        self.count(count as u64);
+        let writer = self.take_writer()?;
+        let count = self.open.insert(writer).write(bytes)?;
+        self.written += count as u64;
         Ok(count)
     }
 
