@@ -61,6 +61,11 @@ impl FileSource {
     pub fn new(file: File) -> Result<Self> {
         Ok(Self { size: file.metadata()?.len(), file })
     }
+
+    /// For a caller that has just looked the size up.
+    pub fn with_size(file: File, size: u64) -> Self {
+        Self { file, size }
+    }
 }
 
 impl ByteSource for FileSource {

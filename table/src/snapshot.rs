@@ -87,7 +87,7 @@ impl ReopenedFile {
         if Stamp::of(&file.metadata()?) != self.stamp {
             return Err(changed());
         }
-        let file = FileSource::new(file)?;
+        let file = FileSource::with_size(file, self.stamp.bytes);
         // One read of a small file is quicker than one for each column.
         let is_read_whole = !is_for_tail && file.size() <= SMALL_BYTES;
         let file: Arc<dyn ByteSource> =

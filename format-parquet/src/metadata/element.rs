@@ -209,7 +209,7 @@ impl Annotation {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Element {
     pub name: String,
     /// `None` for a group.

@@ -9,8 +9,8 @@ use crate::thrift::*;
 /// The first and last bytes of a Parquet file.
 pub const MAGIC: &[u8; 4] = b"PAR1";
 const ENCRYPTED_MAGIC: &[u8; 4] = b"PARE";
-/// Enough for the footer of most files in one read.
-const TAIL_GUESS: u64 = 64 << 10;
+/// The first read takes an eighth of the file within these bounds, which holds most footers.
+const TAIL_GUESS: (u64, u64) = (8 << 10, 64 << 10);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct SortingColumn {
@@ -57,7 +57,7 @@ impl Footer {
     /// Reads the footer, and the schema's elements in depth-first order.
     pub fn read(source: &dyn ByteSource) -> Result<(Self, Vec<Element>)> {
         let size = source.size();
-        let tail = source.read(size.saturating_sub(TAIL_GUESS)..size)?;
+        let tail = source.read(size.saturating_sub((size / 8).clamp(TAIL_GUESS.0, TAIL_GUESS.1))..size)?;
         let length = match tail.last_chunk::<8>() {
             Some(end) if end.ends_with(ENCRYPTED_MAGIC) => return Err(encrypted()),
             Some(end @ &[a, b, c, d, ..]) if end.ends_with(MAGIC) => u32::from_le_bytes([a, b, c, d]) as usize,

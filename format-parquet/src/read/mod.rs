@@ -10,7 +10,8 @@ mod plan;
 mod time;
 mod values;
 
-use std::sync::Arc;
+use std::cell::RefCell;
+use std::sync::{Arc, Weak};
 
 use arrow_schema::{DataType, SchemaRef, TimeUnit};
 use pilaster_encoding::parquet::bits::padded;
@@ -28,18 +29,23 @@ use crate::order::Trust;
 use crate::origin::{ARROW_SCHEMA, Clock, Origin, describes_storage};
 use crate::schema::{ParquetSchema, Shape, StoredSchema};
 
+thread_local! {
+    /// The files of a table mostly have one schema, which is then built and held once.
+    static LAST_OPENED: RefCell<Weak<File>> = const { RefCell::new(Weak::new()) };
+}
+
 /// An open Parquet file.
 pub struct ParquetReader {
     pub(crate) file: Arc<File>,
     hints: WriterHints,
-    stored_schema_is_damaged: bool,
 }
 
 /// What every reader of a file's chunks shares.
 pub struct File {
     pub source: Arc<dyn ByteSource>,
     pub footer: Arc<Footer>,
-    pub schema: ParquetSchema,
+    pub schema: Arc<ParquetSchema>,
+    stored_schema_is_damaged: bool,
     pub origin: Origin,
     pub clock: Clock,
 }
@@ -57,17 +63,26 @@ impl ParquetReader {
         elements: Vec<Element>,
         hints: &WriterHints,
     ) -> Result<Self> {
-        let mut scratch = Vec::new();
-        let stored = footer.value(ARROW_SCHEMA).map(|value| StoredSchema::decode(value, &mut scratch));
-        let schema = ParquetSchema::new(elements, stored.flatten())?;
+        let stored = footer.value(ARROW_SCHEMA);
+        let (schema, stored_schema_is_damaged) = match LAST_OPENED.with_borrow(Weak::upgrade) {
+            Some(last) if last.schema.elements == elements && last.footer.value(ARROW_SCHEMA) == stored => {
+                (last.schema.clone(), last.stored_schema_is_damaged)
+            }
+            _ => {
+                let mut scratch = Vec::new();
+                let stored = stored.map(|value| StoredSchema::decode(value, &mut scratch));
+                (Arc::new(ParquetSchema::new(elements, stored.flatten())?), matches!(stored, Some(None)))
+            }
+        };
         if let Some(group) = footer.row_groups.iter().find(|group| group.chunk_count() != schema.leaves.len()) {
             let (chunks, leaves) = (group.chunk_count(), schema.leaves.len());
             return Err(Error::corrupt(format!("a row group has {chunks} columns, but the schema has {leaves}")));
         }
         let origin = Origin::of(footer.created_by.as_deref());
         let clock = Clock::of(&footer, &schema.elements[0].name, &origin, hints);
-        let file = Arc::new(File { source, footer, schema, origin, clock });
-        Ok(Self { file, hints: hints.clone(), stored_schema_is_damaged: matches!(stored, Some(None)) })
+        let file = Arc::new(File { source, footer, schema, stored_schema_is_damaged, origin, clock });
+        LAST_OPENED.set(Arc::downgrade(&file));
+        Ok(Self { file, hints: hints.clone() })
     }
 }
 
@@ -145,6 +160,6 @@ impl TableReader for ParquetReader {
 
     fn warnings(&self) -> Vec<String> {
         let damaged = "the Arrow schema in the footer is damaged, so types follow the Parquet schema alone";
-        self.stored_schema_is_damaged.then(|| damaged.to_owned()).into_iter().collect()
+        self.file.stored_schema_is_damaged.then(|| damaged.to_owned()).into_iter().collect()
     }
 }

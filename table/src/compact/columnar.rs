@@ -4,6 +4,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use pilaster_scan::conform::{Target, conform};
+use pilaster_scan::layout::batch_bytes;
 use pilaster_scan::{Compat, Error, Result, Split};
 use rayon::prelude::*;
 
@@ -15,7 +18,7 @@ use crate::folder::series::{FileMaker, Series, Written};
 use crate::formats::parts::{self, StoredPart};
 use crate::member::Member;
 use crate::properties::{METADATA_KEY, dialect_of};
-use crate::shuffle::{Shuffle, Sorter};
+use crate::shuffle::{Pile, Run, Shuffle, Sorter};
 use crate::{Dataset, FileSize, MemoryLimit, OutputOptions};
 
 /// A part is worth keeping if it has this many rows or this many stored bytes.
@@ -30,8 +33,13 @@ struct Piece<'a> {
     part: Option<StoredPart>,
 }
 
-pub(super) fn merge(job: &Job, paths: &[PathBuf], names: Names, merged: &mut Merged) -> Result<Option<Written>> {
-    let dataset = job.open(paths)?;
+pub(super) fn merge(
+    job: &Job,
+    dataset: Dataset,
+    paths: &[PathBuf],
+    names: Names,
+    merged: &mut Merged,
+) -> Result<Option<Written>> {
     let Some(model) = dataset.members.iter().max_by_key(|member| member.size) else { return Ok(None) };
     if let Some(other) = dataset.members.iter().find(|member| member.format != model.format) {
         return Err(Error::unsupported(format!(
@@ -142,26 +150,36 @@ fn copy_or_encode(dataset: &Dataset, pieces: Vec<Piece>, maker: &FileMaker, seri
 /// Hands on the rows of `pieces` in order. A wave of splits is decoded while the one before is being taken.
 fn decode(dataset: &Dataset, pieces: &[Piece], sink: &mut (dyn FnMut(RecordBatch) -> Result<()> + Send)) -> Result<()> {
     const TINY_A_SPLIT: usize = 24;
+    const TINY_A_TASK: usize = 8;
     let splits_of = |piece: &Piece| dataset.member_splits(piece.member, piece.rows.clone().map(Into::into));
-    let mut tasks = pieces.iter().flat_map(|piece| -> Box<dyn Iterator<Item = Task> + Send> {
-        let is_tiny =
-            piece.member.size < Some(256 << 10) && piece.member.reader.row_count().is_some_and(|rows| rows < 16_000);
-        match (!is_tiny).then(|| splits_of(piece)) {
-            None => Box::new(std::iter::once(Task::Tiny(piece))),
+    let is_tiny = |piece: &Piece| {
+        piece.member.size < Some(256 << 10) && piece.member.reader.row_count().is_some_and(|rows| rows < 16_000)
+    };
+    let runs = pieces.chunk_by(|a, b| is_tiny(a) && is_tiny(b)).flat_map(|run| run.chunks(TINY_A_TASK));
+    let mut tasks = runs.flat_map(|run| -> Box<dyn Iterator<Item = Task> + Send> {
+        match (!is_tiny(&run[0])).then(|| splits_of(&run[0])) {
+            None => Box::new(std::iter::once(Task::Tiny(run))),
             Some(Ok(splits)) => Box::new(splits.map(Task::Split)),
             Some(Err(error)) => Box::new(std::iter::once(Task::Split(Err(error)))),
         }
     });
     let run = |task| match task {
         Task::Split(split) => split?.collect(),
-        Task::Tiny(piece) => splits_of(piece)?.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect(),
+        Task::Tiny(pieces) => {
+            let mut batches = Vec::new();
+            for piece in pieces {
+                splits_of(piece)?
+                    .try_for_each(|split| split?.try_for_each(|batch| batch.map(|batch| batches.push(batch))))?;
+            }
+            joined(&dataset.schema, batches)
+        }
     };
     let mut decode_wave = || {
         let (mut wave, mut weight) = (Vec::new(), 0);
         while weight < TINY_A_SPLIT * dataset.workers.threads()
             && let Some(task) = tasks.next()
         {
-            weight += if matches!(task, Task::Tiny(_)) { 1 } else { TINY_A_SPLIT };
+            weight += if let Task::Tiny(pieces) = task { pieces.len() } else { TINY_A_SPLIT };
             wave.push(task);
         }
         wave.into_par_iter().map(run).collect::<Vec<Result<Vec<RecordBatch>>>>()
@@ -175,7 +193,18 @@ fn decode(dataset: &Dataset, pieces: &[Piece], sink: &mut (dyn FnMut(RecordBatch
     Ok(())
 }
 
+/// Batches of few rows are mostly bookkeeping, which is cheapest to drop while it is in the cache.
+fn joined(schema: &SchemaRef, batches: Vec<RecordBatch>) -> Result<Vec<RecordBatch>> {
+    const FEW_ROWS: usize = 512;
+    if batches.len() < 2 || batches.iter().any(|batch| batch.num_rows() > FEW_ROWS || batch_bytes(batch) > 1 << 20) {
+        return Ok(batches);
+    }
+    let whole = |(batch, rows): (u32, &RecordBatch)| Run { batch, start: 0, len: rows.num_rows() as u32 };
+    let runs: Vec<Run> = (0..).zip(&batches).map(whole).collect();
+    Ok(vec![conform(&Pile::new(schema, &batches)?.gather(&runs)?, schema, Target::AnyLayout)?])
+}
+
 enum Task<'a> {
     Split(Result<Split>),
-    Tiny(&'a Piece<'a>),
+    Tiny(&'a [Piece<'a>]),
 }

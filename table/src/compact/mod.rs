@@ -22,7 +22,8 @@ use crate::folder::in_lanes;
 use crate::folder::names::{Endings, Names, Taken};
 use crate::folder::series::Written;
 use crate::format::codec_of_name;
-use crate::snapshot::{Stamp, changed};
+use crate::input::{Content, Input};
+use crate::snapshot::{ReopenedFile, Stamp, changed};
 use crate::{Bucketing, Dataset, FileSize, Format, Inputs, MemoryLimit, ReadOptions, is_being_written};
 
 /// The size that Hive's own merging aims at.
@@ -180,6 +181,26 @@ impl Job<'_> {
         Dataset::open(inputs, &ReadOptions { schema, workers: Some(self.workers.clone()), ..self.options.read.clone() })
     }
 
+    /// Takes ORC and Parquet files to be of one `format`, which spares each a visit. Only if one is not are they looked at.
+    fn open_as(&self, format: Format, group: &Group, paths: &[PathBuf]) -> Result<Dataset> {
+        if format.is_text() {
+            return self.open(paths);
+        }
+        let input = |(file, path): (&Source, &PathBuf)| Input {
+            name: path.display().to_string(),
+            format,
+            compression: None,
+            content: Content::File(Arc::new(ReopenedFile::new(path, file.stamp))),
+            partition: Vec::new(),
+            role: None,
+        };
+        let mut inputs = Inputs::default();
+        inputs.files = group.files.iter().filter(|file| file.stamp.bytes > 0).zip(paths).map(input).collect();
+        inputs.search.properties = self.table.sample.search.properties.clone();
+        let read = ReadOptions { schema: None, workers: Some(self.workers.clone()), ..self.options.read.clone() };
+        Dataset::open(inputs, &read).or_else(|_| self.open(paths))
+    }
+
     fn count_rows(&self, path: &Path) -> Result<u64> {
         let dataset = self.open(&[path.to_owned()])?;
         dataset
@@ -251,7 +272,7 @@ impl Job<'_> {
         let names = self.names(group, taken, format, first);
         let written = match format.is_text() && self.order().is_empty() {
             true => text::join(self, &paths, names, &mut merged)?,
-            false => columnar::merge(self, &paths, names, &mut merged)?,
+            false => columnar::merge(self, self.open_as(format, group, &paths)?, &paths, names, &mut merged)?,
         };
         let Some(written) = written else { return Ok(None) };
         if let Some(transaction) = &self.transaction {
