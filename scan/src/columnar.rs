@@ -116,7 +116,9 @@ impl<S: ColumnSource> Columns for Cursors<S> {
             *row = picks.rows.end;
             picks.take_from(cursor.read(picks.span())?)
         };
-        let least_together = if self.part.shares_columns() { 1 } else { usize::MAX };
+        // A few values are decoded sooner than they are handed over.
+        let is_worth_sharing = picks.span().saturating_mul(columns.len()) >= 1 << 15;
+        let least_together = if is_worth_sharing && self.part.shares_columns() { 1 } else { usize::MAX };
         let mut wanted = columns.iter().peekable();
         let slots: Vec<_> =
             self.open.iter_mut().enumerate().filter(|(at, _)| wanted.next_if_eq(&at).is_some()).collect();
