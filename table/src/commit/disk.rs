@@ -2,7 +2,9 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io;
+use std::os::unix::fs::DirEntryExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use pilaster_scan::{Error, Result};
@@ -88,19 +90,30 @@ pub fn remove_empty_folder(path: &Path) -> Result<()> {
 
 /// Removes the entries of a folder side by side, since each removal may wait for the disk. Errors are left to be met again.
 fn remove_entries(folder: &Path) {
-    const THREADS: usize = 16;
-    let entries: Vec<fs::DirEntry> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
+    const FEWEST_THREADS: usize = 16;
+    const MOST_THREADS: usize = 64;
+    let mut entries: Vec<fs::DirEntry> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
     let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
-    let remove = |entry: &fs::DirEntry| {
-        if is_folder(entry) { fs::remove_dir_all(entry.path()) } else { fs::remove_file(entry.path()) }
-    };
     if entries.len() < 4 {
         return entries.iter().filter(|entry| is_folder(entry)).for_each(|entry| remove_entries(&entry.path()));
     }
+    let Ok(handle) = File::open(folder) else { return };
+    let remove = |entry: &fs::DirEntry| match is_folder(entry) {
+        true => fs::remove_dir_all(entry.path()),
+        false => Ok(rustix::fs::unlinkat(&handle, entry.file_name(), rustix::fs::AtFlags::empty())?),
+    };
+    // Files with neighbouring numbers tend to be neighbours on disk, where requests made together become one.
+    entries.sort_unstable_by_key(DirEntryExt::ino);
+    let next = AtomicUsize::new(0);
+    let work = || std::iter::from_fn(|| entries.get(next.fetch_add(1, Ordering::Relaxed))).try_for_each(remove);
+    // Emptying a folder holds it open, and a process may hold few files open.
+    let threads = if entries.iter().any(is_folder) {
+        FEWEST_THREADS
+    } else {
+        (entries.len() / 16).clamp(FEWEST_THREADS, MOST_THREADS)
+    };
     thread::scope(|scope| {
-        for share in entries.chunks(entries.len().div_ceil(THREADS)) {
-            let _ = thread::Builder::new().spawn_scoped(scope, move || share.iter().try_for_each(remove));
-        }
+        (0..threads.min(entries.len())).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, work)));
     });
 }
 
