@@ -37,7 +37,8 @@ impl ByteSource for Bytes {
     }
 
     fn read_into(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        out.copy_from_slice(&self.read(offset..offset.saturating_add(out.len() as u64))?);
+        let length = checked_len(&(offset..offset.saturating_add(out.len() as u64)), self.size())?;
+        out.copy_from_slice(&self[offset as usize..][..length]);
         Ok(())
     }
 

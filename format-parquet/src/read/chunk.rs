@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use pilaster_encoding::parquet::{bits, hybrid};
 use pilaster_scan::{Error, Result};
 
@@ -16,6 +17,8 @@ use crate::schema::Leaf;
 
 /// More than the header of a dictionary page.
 const UNDERSTATED_BYTES: u64 = 100;
+/// A chunk this small is read at once, and not header by header and page by page.
+const SMALL_BYTES: u64 = 8 << 10;
 
 pub struct Chunk {
     pub file: Arc<File>,
@@ -29,6 +32,7 @@ pub struct Chunk {
     pub(super) dictionary: OnceLock<Result<Dictionary>>,
     page_table: OnceLock<Option<Vec<PageLocation>>>,
     bodies: OnceLock<Bodies>,
+    whole: OnceLock<Option<Bytes>>,
 }
 
 impl Chunk {
@@ -47,9 +51,16 @@ impl Chunk {
             return Err(Error::truncated(format!("the pages lie at bytes {start} to {end}, past the end of the file")));
         }
         let slack = if file.origin.understates_chunks() { UNDERSTATED_BYTES } else { 0 };
-        let (limit, (dictionary, page_table, bodies)) =
+        let (limit, (dictionary, page_table, bodies, whole)) =
             ((span.end + slack).min(file.source.size()), Default::default());
-        Ok(Self { file: file.clone(), leaf, meta, rows, span, limit, dictionary, page_table, bodies })
+        Ok(Self { file: file.clone(), leaf, meta, rows, span, limit, dictionary, page_table, bodies, whole })
+    }
+
+    /// The bytes from `offset` to the limit, if the chunk is small. An error is left to be met by a plain read.
+    pub fn held_from(&self, offset: u64) -> Option<&[u8]> {
+        let read = || self.file.source.read(self.span.start..self.limit).ok();
+        let whole = (self.limit - self.span.start <= SMALL_BYTES).then(|| self.whole.get_or_init(read))?;
+        whole.as_ref()?.get(offset.checked_sub(self.span.start)? as usize..)
     }
 
     pub fn leaf(&self) -> &Leaf {

@@ -79,6 +79,11 @@ impl PageReader {
     }
 
     fn parse_header(&mut self) -> Result<(PageHeader, u64)> {
+        if let Some(held) = self.chunk.held_from(self.position) {
+            let mut reader = Reader::new(held);
+            let header = PageHeader::read(&mut reader).map_err(|fault| fault.in_the("page header"))?;
+            return Ok((header, (held.len() - reader.rest.len()) as u64));
+        }
         let available = self.chunk.limit - self.position;
         loop {
             let (mut reader, held) = (Reader::new(&self.ahead), self.ahead.len() as u64);
@@ -133,6 +138,12 @@ impl PageReader {
     fn load(&mut self, page: &Page) -> Result<Buffer> {
         let (chunk, header) = (&self.chunk, &page.header);
         let (levels, compressed) = stored_form(chunk, header)?;
+        // Values that take no bytes may be left out, even where a codec would make some of them.
+        let is_plain = !compressed || chunk.meta.codec == PageCodec::UNCOMPRESSED || header.compressed_bytes == levels;
+        if let Some(stored) = chunk.held_from(page.body.start).and_then(|held| held.get(..header.compressed_bytes)) {
+            check_crc(stored, header.crc)?;
+            return if is_plain { Ok(stored.into()) } else { expand(chunk, stored, levels, header.uncompressed_bytes) };
+        }
         let length = ((page.body.end + HEADER_GUESS).min(chunk.limit) - page.body.start) as usize;
         let mut read = |room: &mut [u8]| {
             chunk.file.source.read_into(page.body.start, room)?;
@@ -140,8 +151,7 @@ impl PageReader {
             self.ahead.extend_from_slice(ahead);
             check_crc(body, header.crc)
         };
-        // Values that take no bytes may be left out, even where a codec would make some of them.
-        if !compressed || chunk.meta.codec == PageCodec::UNCOMPRESSED || header.compressed_bytes == levels {
+        if is_plain {
             let mut body = vec![0; length];
             read(&mut body)?;
             body.truncate(header.compressed_bytes);

@@ -107,7 +107,8 @@ pub(super) fn merge(
     if let Some(loss) = dataset.warnings().into_iter().find(|_| model.format.is_text()) {
         return Err(Error::bad_value(format!("merging would change the text: {loss}")));
     }
-    series.finish(&maker, true).map(Some)
+    // Freeing thousands of footers takes as long as encoding a part.
+    rayon::join(|| series.finish(&maker, true), || drop(dataset)).0.map(Some)
 }
 
 fn is_good(rows: u64, bytes: u64) -> bool {
