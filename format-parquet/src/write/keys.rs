@@ -23,18 +23,23 @@ pub struct Keyed {
     /// The entries in plain form.
     pub page: Vec<u8>,
     pub page_effort: Effort,
-    /// Roughly the compressed bytes of the page.
-    pub page_cost: f64,
+    /// Set if the effort was chosen by a trial.
+    page_cost: Option<f64>,
 }
 
 impl Keyed {
     pub fn new(keys: Vec<u32>, entries: usize, page: Vec<u8>, settings: &Settings) -> Result<Self> {
         // On a short page a trial would cost more than it saves.
         let tries = settings.chooses_effort() && page.len() > 256 << 10;
-        let efforts: &[_] = if tries { &[Effort::Symbols, Effort::Numbers, Effort::Text] } else { &[Effort::Text] };
-        let forms: Vec<_> = efforts.iter().map(|&effort| Form::new(Encoding::PLAIN, effort)).collect();
-        let Choice { form, cost } = choose(&PageBlocks(&page), &forms, settings)?;
-        Ok(Self { keys, entries, page_effort: form.effort, page_cost: cost * PageBlocks(&page).len() as f64, page })
+        let efforts = [Effort::Symbols, Effort::Numbers, Effort::Text];
+        let best = tries.then(|| PageBlocks(&page).best_of(&efforts, settings)).transpose()?;
+        let (page_effort, page_cost) = best.unzip();
+        Ok(Self { keys, entries, page_effort: page_effort.unwrap_or(Effort::Text), page_cost, page })
+    }
+
+    /// Roughly the compressed bytes of the page.
+    pub fn page_cost(&self, settings: &Settings) -> Result<f64> {
+        self.page_cost.map_or_else(|| Ok(PageBlocks(&self.page).best_of(&[self.page_effort], settings)?.1), Ok)
     }
 
     pub fn most_entries(values: usize) -> usize {
@@ -75,6 +80,13 @@ struct PageBlocks<'a>(&'a [u8]);
 
 impl PageBlocks<'_> {
     const BYTES: usize = 16;
+
+    /// The effort that makes the page smallest, and its bytes then.
+    fn best_of(&self, efforts: &[Effort], settings: &Settings) -> Result<(Effort, f64)> {
+        let forms: Vec<_> = efforts.iter().map(|&effort| Form::new(Encoding::PLAIN, effort)).collect();
+        let Choice { form, cost } = choose(self, &forms, settings)?;
+        Ok((form.effort, cost * self.len() as f64))
+    }
 }
 
 impl Encode for PageBlocks<'_> {

@@ -43,9 +43,12 @@ pub fn prepare<T: Integer + Hash>(values: Vec<T>, leaf: &Leaf, settings: &Settin
         numbers.write_plain(&entries, &mut page);
         let keyed = Keyed::new(keys, entries.len(), page, settings)?;
         let keys = keyed.choose(settings)?;
-        let cost = keys.cost + keyed.page_cost / count as f64;
         // Readers gain from a dictionary, so it wins a close call.
-        if direct.is_none_or(|direct| cost * WORTHWHILE <= direct.cost) {
+        let wins = |page_cost: f64| {
+            direct.is_none_or(|direct| (keys.cost + page_cost / count as f64) * WORTHWHILE <= direct.cost)
+        };
+        // The page is only tried if its size could tip the balance.
+        if wins(keyed.page.len() as f64) || wins(0.0) && wins(keyed.page_cost(settings)?) {
             numbers.keyed = Some(keyed);
             return Ok((Box::new(numbers), keys.form));
         }

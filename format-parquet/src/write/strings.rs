@@ -217,21 +217,27 @@ impl Encode for Joined {
     }
 }
 
+/// Only values whose first 8 bytes reach the extremes so far need a full comparison.
+fn contention() -> impl FnMut(u64) -> bool {
+    let (mut low, mut high) = (u64::MAX, 0);
+    move |head| {
+        let contends = head <= low || head >= high;
+        if contends {
+            (low, high) = (low.min(head), high.max(head));
+        }
+        contends
+    }
+}
+
 impl Values for Joined {
     fn bounds(&self, range: Range<usize>) -> Bounds {
         if self.order != Some(Order::Bytes) {
             return Bounds::of(self.values(range), self.order);
         }
-        // Only values whose first 8 bytes reach the extremes so far need a full comparison.
-        let (mut low, mut high) = (u64::MAX, 0);
+        let mut contends = contention();
         let contenders = self.ends[range.start..=range.end].windows(2).filter(|ends| {
             let unused = u64::MAX.checked_shr(8 * (ends[1] - ends[0]).min(8) as u32).unwrap_or(0);
-            let head = u64::from_be_bytes(padded(&self.data, ends[0])) & !unused;
-            let contends = head <= low || head >= high;
-            if contends {
-                (low, high) = (low.min(head), high.max(head));
-            }
-            contends
+            contends(u64::from_be_bytes(padded(&self.data, ends[0])) & !unused)
         });
         Bounds::of(contenders.map(|ends| &self.data[ends[0]..ends[1]]), self.order)
     }
@@ -277,7 +283,10 @@ impl Values for Interned {
         }
         let mut used = vec![false; self.keyed.entries];
         keys.iter().for_each(|&key| used[key as usize] = true);
-        Bounds::of((0..).zip(used).filter(|(_, used)| *used).map(|(key, _)| entry(key)), self.order)
+        let (entries, mut contends) =
+            ((0..).zip(used).filter(|(_, used)| *used).map(|(key, _)| entry(key)), contention());
+        let is_bytes = self.order == Some(Order::Bytes);
+        Bounds::of(entries.filter(|entry| !is_bytes || contends(u64::from_be_bytes(padded(entry, 0)))), self.order)
     }
 
     fn hashes(&self) -> Vec<u64> {

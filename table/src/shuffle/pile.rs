@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
-use arrow_array::{Array, ArrayRef, DictionaryArray, Int32Array, RecordBatch, make_array};
-use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, Buffer, NullBuffer};
+use arrow_array::{Array, ArrayRef, DictionaryArray, Int32Array, RecordBatch, UInt32Array, make_array};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, BooleanBufferBuilder, Buffer, NullBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, SchemaRef, TimeUnit};
 use pilaster_encoding::arrays::{binary_array, dictionary_array, string_array};
+use pilaster_encoding::flatten::flatten;
 use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::dictionary::DictionaryBuilder;
 use pilaster_scan::layout::{ByteValues, FlatBytes, WIDE_TIMESTAMP, batch_of};
@@ -167,6 +168,12 @@ impl Column {
     }
 
     fn nulls(&self, picks: &[impl Pick], rows: usize) -> Option<NullBuffer> {
+        if let ([Some(nulls)], true) = (&self.nulls[..], picks.len() == rows) {
+            let (bits, first) = (nulls.validity(), nulls.offset());
+            let is_valid = |at: usize| bits[at / 8] >> (at % 8) & 1 == 1;
+            let valid = BooleanBuffer::collect_bool(rows, |row| is_valid(first + picks[row].start()));
+            return Some(NullBuffer::new(valid)).filter(|nulls| nulls.null_count() > 0);
+        }
         self.nulls.first()?;
         let mut valid = BooleanBufferBuilder::new(rows);
         for pick in picks {
@@ -184,6 +191,15 @@ impl Column {
 
     fn bytes(&self, picks: &[impl Pick], rows: usize) -> Result<ArrayRef> {
         let sources: Vec<ByteValues> = self.arrays.iter().map(|array| ByteValues::of(array)).collect::<Result<_>>()?;
+        if let ([array], true) = (&self.arrays[..], picks.len() == rows)
+            && !matches!(array.data_type(), DataType::Utf8 | DataType::Binary)
+        {
+            // Views and keys are put in order first, so that the bytes move once and in whole vectors.
+            let order = UInt32Array::from_iter_values(picks.iter().map(|pick| pick.start() as u32));
+            if let Some(flat) = flatten(&arrow_select::take::take(array, &order, None)?) {
+                return Ok(flat);
+            }
+        }
         let (mut pieces, mut ends, mut total) = (Vec::with_capacity(picks.len()), Vec::with_capacity(rows + 1), 0);
         ends.push(0);
         for pick in picks {
@@ -218,6 +234,9 @@ impl Column {
 
 fn fixed<T: ArrowNativeType>(buffers: &[Buffer], picks: &[impl Pick], rows: usize) -> Buffer {
     let sources: Vec<&[T]> = buffers.iter().map(Buffer::typed_data).collect();
+    if let (&[source], true) = (&sources[..], picks.len() == rows) {
+        return picks.iter().map(move |pick| source[pick.start()]).collect::<Vec<T>>().into();
+    }
     if picks.len() == rows {
         return picks.iter().map(|pick| sources[pick.batch()][pick.start()]).collect::<Vec<T>>().into();
     }
