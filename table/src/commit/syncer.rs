@@ -3,46 +3,44 @@
 use std::path::PathBuf;
 use std::sync::mpsc::{Sender, channel};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pilaster_scan::Result;
 
 use super::disk;
 
-const PAUSE: Duration = Duration::from_millis(250);
+const FIRST_PAUSE: Duration = Duration::from_millis(30);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct Syncer(Option<(Sender<PathBuf>, JoinHandle<Result<()>>)>);
+pub struct Syncer(Option<(Sender<PathBuf>, Sender<()>, JoinHandle<Result<()>>)>);
 
 impl Syncer {
     pub fn start() -> Result<Self> {
-        let (sender, receiver) = channel();
+        let ((sender, receiver), (end, ended)) = (channel(), channel());
         let thread = thread::Builder::new().spawn(move || {
-            let mut is_busy = false;
+            let mut pause = FIRST_PAUSE;
             while let Ok(first) = receiver.recv() {
+                // Syncing without pause would write the same folders over and over. `finish` cuts it short.
+                let _ = ended.recv_timeout(pause);
                 let mut paths: Vec<PathBuf> = std::iter::once(first).chain(receiver.try_iter()).collect();
-                // Syncing without pause would write the same folders over and over.
-                let deadline = Instant::now() + if is_busy { PAUSE } else { Duration::ZERO };
-                paths.extend(std::iter::from_fn(|| {
-                    receiver.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok()
-                }));
                 paths.dedup();
-                is_busy = paths.len() > 2;
                 disk::sync_all(&paths)?;
+                pause = (2 * pause).min(LONGEST_PAUSE);
             }
             Ok(())
         })?;
-        Ok(Self(Some((sender, thread))))
+        Ok(Self(Some((sender, end, thread))))
     }
 
     pub fn add(&self, path: PathBuf) {
         // A closed channel means that `finish` will find an error.
-        self.0.iter().for_each(|(sender, _)| drop(sender.send(path.clone())));
+        self.0.iter().for_each(|(sender, ..)| drop(sender.send(path.clone())));
     }
 
     /// Waits until all that was added is on disk.
     pub fn finish(&mut self) -> Result<()> {
-        let Some((sender, thread)) = self.0.take() else { return Ok(()) };
-        drop(sender);
+        let Some((sender, end, thread)) = self.0.take() else { return Ok(()) };
+        drop((sender, end));
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }
