@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::SystemTime;
 
+use bytes::Bytes;
 use pilaster_scan::{ByteSource, Error, FileSource, Result};
 
 pub(crate) fn changed() -> Error {
@@ -58,6 +59,16 @@ impl Snapshot {
     }
 }
 
+fn open_unchanged(path: &Path, stamp: Stamp) -> Result<FileSource> {
+    let file = File::open(path)
+        .map_err(|error| if error.kind() == io::ErrorKind::NotFound { changed() } else { error.into() })?;
+    if Stamp::of(&file.metadata()?) == stamp { Ok(FileSource::with_size(file, stamp.bytes)) } else { Err(changed()) }
+}
+
+pub(crate) fn read_whole(path: &Path, stamp: Stamp) -> Result<Bytes> {
+    open_unchanged(path, stamp)?.read(0..stamp.bytes)
+}
+
 type Slot = Mutex<Option<Arc<dyn ByteSource>>>;
 
 /// The [`ReopenedFile`]s that are open, oldest first.
@@ -82,12 +93,7 @@ impl ReopenedFile {
         if let Some(file) = self.slot.lock().unwrap_or_else(PoisonError::into_inner).clone() {
             return Ok(file);
         }
-        let file = File::open(&self.path)
-            .map_err(|error| if error.kind() == io::ErrorKind::NotFound { changed() } else { error.into() })?;
-        if Stamp::of(&file.metadata()?) != self.stamp {
-            return Err(changed());
-        }
-        let file = FileSource::with_size(file, self.stamp.bytes);
+        let file = open_unchanged(&self.path, self.stamp)?;
         // One read of a small file is quicker than one for each column.
         let is_read_whole = !is_for_tail && file.size() <= SMALL_BYTES;
         let file: Arc<dyn ByteSource> =

@@ -70,6 +70,38 @@ fn files_whose_columns_have_drifted_are_merged_under_all_of_them() {
 }
 
 #[test]
+fn one_odd_file_among_many_tiny_ones_loses_nothing() {
+    for format in ["orc", "parquet"] {
+        let home = Home::new();
+        let name = |number: i64| format!("t/part-{number:03}");
+        let fill = || {
+            let _ = fs::remove_dir_all(home.path("t"));
+            for number in 0..100 {
+                home.write(&name(number), &numbered(&home, 3 * number..3 * number + 3), &options(format, |_| {}))
+                    .unwrap();
+            }
+        };
+        // The sample has the last file of each five, so it misses this one.
+        let replace =
+            |rows: &Scan| home.write(&name(97), rows, &options(format, |options| options.overwrite = true)).unwrap();
+        let check = |counts: &[u64]| {
+            let before = home.read("t");
+            compacted(&home, |options| options.file_size = rows_per_file(120)).unwrap();
+            assert_eq!((home.read("t"), &home.row_counts("t")[..]), (before, counts));
+        };
+        fill();
+        check(&[120, 120, 60]);
+        fill();
+        replace(&home.rows("id int, s string, extra int", ["1,a,2"]));
+        check(&[120, 120, 58]);
+        fill();
+        home.save(&name(97), &fs::read(home.path(&name(97))).unwrap()[..40]);
+        assert_refused(compacted(&home, |_| {}), "part-097");
+        assert_eq!(home.files("t").len(), 100);
+    }
+}
+
+#[test]
 fn buckets_stay_apart_and_sorted_even_if_nobody_declares_them() {
     for (format, is_recorded) in [("orc", true), ("hive", true), ("orc", false), ("parquet", false)] {
         let home = Home::new();

@@ -10,8 +10,7 @@ mod plan;
 mod time;
 mod values;
 
-use std::cell::RefCell;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use arrow_schema::{DataType, SchemaRef, TimeUnit};
 use pilaster_encoding::parquet::bits::padded;
@@ -27,12 +26,7 @@ pub use values::decode_bound;
 use crate::metadata::{Element, Footer, Physical};
 use crate::order::Trust;
 use crate::origin::{ARROW_SCHEMA, Clock, Origin, describes_storage};
-use crate::schema::{ParquetSchema, Shape, StoredSchema};
-
-thread_local! {
-    /// The files of a table mostly have one schema, which is then built and held once.
-    static LAST_OPENED: RefCell<Weak<File>> = const { RefCell::new(Weak::new()) };
-}
+use crate::schema::{ParquetSchema, Shape, shared_schema};
 
 /// An open Parquet file.
 pub struct ParquetReader {
@@ -63,17 +57,7 @@ impl ParquetReader {
         elements: Vec<Element>,
         hints: &WriterHints,
     ) -> Result<Self> {
-        let stored = footer.value(ARROW_SCHEMA);
-        let (schema, stored_schema_is_damaged) = match LAST_OPENED.with_borrow(Weak::upgrade) {
-            Some(last) if last.schema.elements == elements && last.footer.value(ARROW_SCHEMA) == stored => {
-                (last.schema.clone(), last.stored_schema_is_damaged)
-            }
-            _ => {
-                let mut scratch = Vec::new();
-                let stored = stored.map(|value| StoredSchema::decode(value, &mut scratch));
-                (Arc::new(ParquetSchema::new(elements, stored.flatten())?), matches!(stored, Some(None)))
-            }
-        };
+        let (schema, stored_schema_is_damaged) = shared_schema(elements, footer.value(ARROW_SCHEMA))?;
         if let Some(group) = footer.row_groups.iter().find(|group| group.chunk_count() != schema.leaves.len()) {
             let (chunks, leaves) = (group.chunk_count(), schema.leaves.len());
             return Err(Error::corrupt(format!("a row group has {chunks} columns, but the schema has {leaves}")));
@@ -81,7 +65,6 @@ impl ParquetReader {
         let origin = Origin::of(footer.created_by.as_deref());
         let clock = Clock::of(&footer, &schema.elements[0].name, &origin, hints);
         let file = Arc::new(File { source, footer, schema, stored_schema_is_damaged, origin, clock });
-        LAST_OPENED.set(Arc::downgrade(&file));
         Ok(Self { file, hints: hints.clone() })
     }
 }

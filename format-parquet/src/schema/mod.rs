@@ -2,6 +2,7 @@
 
 mod annotations;
 mod leaf_type;
+mod shared;
 mod stored;
 mod to_parquet;
 mod tree;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
 use pilaster_scan::{Projection, Result};
 
+pub use shared::shared_schema;
 pub use stored::StoredSchema;
 pub use to_parquet::{Mapped, map_schema};
 

@@ -1,45 +1,38 @@
 //! Merges files by their stripes or row groups: large ones are copied, and small ones decoded and encoded together.
 
-use std::ops::Range;
 use std::path::PathBuf;
 
-use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
-use pilaster_scan::conform::{Target, conform};
-use pilaster_scan::layout::batch_bytes;
-use pilaster_scan::{Compat, Error, Result, Split};
+use pilaster_scan::{Compat, Error, Result};
 use rayon::prelude::*;
 
-use super::{Job, Merged, count_rows};
+use super::decode::{Piece, decode};
+use super::{Job, Merged, Source, alike, count_rows};
 use crate::dataset::embedded_properties;
 use crate::folder::existing::follow;
 use crate::folder::names::Names;
 use crate::folder::series::{FileMaker, Series, Written};
 use crate::formats::parts::{self, StoredPart};
-use crate::member::Member;
 use crate::properties::{METADATA_KEY, dialect_of};
-use crate::shuffle::{Pile, Run, Shuffle, Sorter};
-use crate::{Dataset, FileSize, MemoryLimit, OutputOptions};
+use crate::shuffle::{Shuffle, Sorter};
+use crate::{Dataset, FileSize, Format, MemoryLimit, OutputOptions};
 
 /// A part is worth keeping if it has this many rows or this many stored bytes.
 const GOOD_ROWS: u64 = 100_000;
 const GOOD_BYTES: u64 = 2 << 20;
 
-/// Rows of one file, and the part that holds exactly them if it can be copied.
-struct Piece<'a> {
-    member: &'a Member,
-    path: &'a PathBuf,
-    rows: Option<Range<u64>>,
-    part: Option<StoredPart>,
-}
-
 pub(super) fn merge(
     job: &Job,
-    dataset: Dataset,
+    format: Format,
+    files: &[&Source],
     paths: &[PathBuf],
     names: Names,
     merged: &mut Merged,
 ) -> Result<Option<Written>> {
+    let alike = alike::model_of(job, files).filter(|_| !format.is_text());
+    let dataset = match &alike {
+        Some(model) => job.open(std::slice::from_ref(model))?,
+        None => job.open_as(format, files, paths)?,
+    };
     let Some(model) = dataset.members.iter().max_by_key(|member| member.size) else { return Ok(None) };
     if let Some(other) = dataset.members.iter().find(|member| member.format != model.format) {
         return Err(Error::unsupported(format!(
@@ -86,7 +79,9 @@ pub(super) fn merge(
     let maker = FileMaker::new(halves, job.size, transaction, &job.workers)?;
     let mut series = Series::new(names, job.workers.threads().div_ceil(job.lanes));
     let whole = |(member, path)| Piece { member, path, rows: None, part: None };
-    if job.order().is_empty() {
+    if alike.is_some() {
+        merged.rows = alike::decode(job, &dataset, files, &mut |batch| series.push(&maker, batch))?;
+    } else if job.order().is_empty() {
         let keeps_encoding = given.compression.is_none()
             && given.level.is_none()
             && given.compat == Compat::Default
@@ -146,66 +141,4 @@ fn copy_or_encode(dataset: &Dataset, pieces: Vec<Piece>, maker: &FileMaker, seri
         }
     }
     Ok(copied)
-}
-
-/// Hands on the rows of `pieces` in order. A wave of splits is decoded while the one before is being taken.
-fn decode(dataset: &Dataset, pieces: &[Piece], sink: &mut (dyn FnMut(RecordBatch) -> Result<()> + Send)) -> Result<()> {
-    const TINY_A_SPLIT: usize = 24;
-    const TINY_A_TASK: usize = 8;
-    let splits_of = |piece: &Piece| dataset.member_splits(piece.member, piece.rows.clone().map(Into::into));
-    let is_tiny = |piece: &Piece| {
-        piece.member.size < Some(256 << 10) && piece.member.reader.row_count().is_some_and(|rows| rows < 16_000)
-    };
-    let runs = pieces.chunk_by(|a, b| is_tiny(a) && is_tiny(b)).flat_map(|run| run.chunks(TINY_A_TASK));
-    let mut tasks = runs.flat_map(|run| -> Box<dyn Iterator<Item = Task> + Send> {
-        match (!is_tiny(&run[0])).then(|| splits_of(&run[0])) {
-            None => Box::new(std::iter::once(Task::Tiny(run))),
-            Some(Ok(splits)) => Box::new(splits.map(Task::Split)),
-            Some(Err(error)) => Box::new(std::iter::once(Task::Split(Err(error)))),
-        }
-    });
-    let run = |task| match task {
-        Task::Split(split) => split?.collect(),
-        Task::Tiny(pieces) => {
-            let mut batches = Vec::new();
-            for piece in pieces {
-                splits_of(piece)?
-                    .try_for_each(|split| split?.try_for_each(|batch| batch.map(|batch| batches.push(batch))))?;
-            }
-            joined(&dataset.schema, batches)
-        }
-    };
-    let mut decode_wave = || {
-        let (mut wave, mut weight) = (Vec::new(), 0);
-        while weight < TINY_A_SPLIT * dataset.workers.threads()
-            && let Some(task) = tasks.next()
-        {
-            weight += if let Task::Tiny(pieces) = task { pieces.len() } else { TINY_A_SPLIT };
-            wave.push(task);
-        }
-        wave.into_par_iter().map(run).collect::<Vec<Result<Vec<RecordBatch>>>>()
-    };
-    let mut wave = decode_wave();
-    while !wave.is_empty() {
-        let take = || wave.into_iter().try_for_each(|batches| batches?.into_iter().try_for_each(&mut *sink));
-        let (taken, next) = rayon::join(take, &mut decode_wave);
-        wave = taken.map(|()| next)?;
-    }
-    Ok(())
-}
-
-/// Batches of few rows are mostly bookkeeping, which is cheapest to drop while it is in the cache.
-fn joined(schema: &SchemaRef, batches: Vec<RecordBatch>) -> Result<Vec<RecordBatch>> {
-    const FEW_ROWS: usize = 512;
-    if batches.len() < 2 || batches.iter().any(|batch| batch.num_rows() > FEW_ROWS || batch_bytes(batch) > 1 << 20) {
-        return Ok(batches);
-    }
-    let whole = |(batch, rows): (u32, &RecordBatch)| Run { batch, start: 0, len: rows.num_rows() as u32 };
-    let runs: Vec<Run> = (0..).zip(&batches).map(whole).collect();
-    Ok(vec![conform(&Pile::new(schema, &batches)?.gather(&runs)?, schema, Target::AnyLayout)?])
-}
-
-enum Task<'a> {
-    Split(Result<Split>),
-    Tiny(&'a [Piece<'a>]),
 }

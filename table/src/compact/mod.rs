@@ -1,6 +1,8 @@
 //! Merges a table's small files, partition by partition and bucket by bucket.
 
+mod alike;
 mod columnar;
+mod decode;
 mod layout;
 mod text;
 
@@ -9,9 +11,10 @@ use std::io;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_schema::{Fields, Schema};
-use pilaster_scan::{Error, Projection, Result, ScanRequest, SortKey, TableReader, Workers, WriteOptions};
+use pilaster_scan::{ByteSource, Error, Projection, Result, ScanRequest, SortKey, TableReader, Workers, WriteOptions};
 use rayon::prelude::*;
 
 use self::layout::{Buckets, Layout};
@@ -95,15 +98,20 @@ struct Job<'a> {
     lanes: usize,
     /// There is none in a dry run.
     transaction: Option<Arc<Transaction>>,
+    /// Set once files that were taken to be [alike] have proved not to be.
+    has_misjudged: &'a AtomicBool,
 }
 
 /// Merges the small files of the table in the folder `table`. Either all merges appear, or none.
 pub fn compact(table: impl AsRef<Path>, options: &CompactOptions) -> Result<Compaction> {
-    let table = table.as_ref();
-    compact_folder(table, options).map_err(|error| error.in_file(table.display()))
+    let (table, has_misjudged) = (table.as_ref(), AtomicBool::new(false));
+    let run = || compact_folder(table, options, &has_misjudged);
+    run()
+        .or_else(|error| if has_misjudged.load(Ordering::Relaxed) { run() } else { Err(error) })
+        .map_err(|error| error.in_file(table.display()))
 }
 
-fn compact_folder(folder: &Path, options: &CompactOptions) -> Result<Compaction> {
+fn compact_folder(folder: &Path, options: &CompactOptions, has_misjudged: &AtomicBool) -> Result<Compaction> {
     is_being_written(folder);
     if !folder.metadata()?.is_dir() {
         return Err(Error::invalid_argument("this is a file, and only a table folder can be compacted"));
@@ -117,7 +125,8 @@ fn compact_folder(folder: &Path, options: &CompactOptions) -> Result<Compaction>
     if layout.buckets == Buckets::Spark && size.is_some() {
         return Err(Error::invalid_argument("each of Spark's buckets becomes one file, so a file size does not apply"));
     }
-    let mut job = Job { table: &table, options, layout, size, workers: workers.clone(), lanes: 1, transaction };
+    let mut job =
+        Job { table: &table, options, layout, size, workers: workers.clone(), lanes: 1, transaction, has_misjudged };
     let groups = workers.run(|| job.groups())?;
     job.lanes = groups.len().clamp(1, workers.threads());
     let merged: HashSet<&PathBuf> = groups.iter().flat_map(|group| &group.files).map(|file| &file.name).collect();
@@ -161,6 +170,12 @@ fn with_stored_columns(folder: &Path, options: &CompactOptions) -> Result<Compac
     Ok(options)
 }
 
+/// An ORC or Parquet file whose format is taken as known.
+fn input(path: &Path, format: Format, source: Arc<dyn ByteSource>) -> Input {
+    let (name, content) = (path.display().to_string(), Content::File(source));
+    Input { name, format, compression: None, content, partition: Vec::new(), role: None }
+}
+
 fn count_rows(reader: &dyn TableReader) -> Result<u64> {
     reader.row_count().map(Ok).unwrap_or_else(|| {
         let mut splits =
@@ -182,20 +197,14 @@ impl Job<'_> {
     }
 
     /// Takes ORC and Parquet files to be of one `format`, which spares each a visit. Only if one is not are they looked at.
-    fn open_as(&self, format: Format, group: &Group, paths: &[PathBuf]) -> Result<Dataset> {
+    fn open_as(&self, format: Format, files: &[&Source], paths: &[PathBuf]) -> Result<Dataset> {
         if format.is_text() {
             return self.open(paths);
         }
-        let input = |(file, path): (&Source, &PathBuf)| Input {
-            name: path.display().to_string(),
-            format,
-            compression: None,
-            content: Content::File(Arc::new(ReopenedFile::new(path, file.stamp))),
-            partition: Vec::new(),
-            role: None,
-        };
+        let input =
+            |(file, path): (&&Source, &PathBuf)| input(path, format, Arc::new(ReopenedFile::new(path, file.stamp)));
         let mut inputs = Inputs::default();
-        inputs.files = group.files.iter().filter(|file| file.stamp.bytes > 0).zip(paths).map(input).collect();
+        inputs.files = files.iter().zip(paths).map(input).collect();
         inputs.search.properties = self.table.sample.search.properties.clone();
         let read = ReadOptions { schema: None, workers: Some(self.workers.clone()), ..self.options.read.clone() };
         Dataset::open(inputs, &read).or_else(|_| self.open(paths))
@@ -248,8 +257,8 @@ impl Job<'_> {
     }
 
     fn merge(&self, group: &Group, taken: &Taken) -> Result<Option<(Merged, Written)>> {
-        let paths: Vec<PathBuf> =
-            group.files.iter().filter(|file| file.stamp.bytes > 0).map(|file| self.path(file)).collect();
+        let files: Vec<&Source> = group.files.iter().filter(|file| file.stamp.bytes > 0).collect();
+        let paths: Vec<PathBuf> = files.iter().map(|file| self.path(file)).collect();
         let bytes = group.files.iter().map(|file| file.stamp.bytes).sum();
         let (partition, files_before) = (group.partition.clone(), group.files.len());
         let mut merged = Merged {
@@ -272,7 +281,7 @@ impl Job<'_> {
         let names = self.names(group, taken, format, first);
         let written = match format.is_text() && self.order().is_empty() {
             true => text::join(self, &paths, names, &mut merged)?,
-            false => columnar::merge(self, self.open_as(format, group, &paths)?, &paths, names, &mut merged)?,
+            false => columnar::merge(self, format, &files, &paths, names, &mut merged)?,
         };
         let Some(written) = written else { return Ok(None) };
         if let Some(transaction) = &self.transaction {
