@@ -115,12 +115,12 @@ impl ChunkMeta {
         self.encodings.contains(&allowed[0]) && self.encodings.iter().all(|encoding| allowed.contains(encoding))
     }
 
-    pub fn read(reader: &mut Reader) -> Parsed<Self> {
+    pub fn read(reader: &mut Reader, with_statistics: bool) -> Parsed<Self> {
         let (mut chunk, mut described, mut places) = (Self::default(), None, [None; 4]);
         reader.fields(|reader, field| {
             match field {
                 (1, BINARY) => chunk.file_path = Some(reader.string()?).filter(|path| !path.is_empty()),
-                (3, STRUCT) => described = Some(chunk.read_column(reader)?),
+                (3, STRUCT) => described = Some(chunk.read_column(reader, with_statistics)?),
                 (id @ (4 | 6), I64) | (id @ (5 | 7), I32) => places[id as usize - 4] = reader.optional_int()?,
                 (_, kind) => reader.skip(kind)?,
             }
@@ -131,7 +131,7 @@ impl ChunkMeta {
         required(described).map(|()| chunk)
     }
 
-    fn read_column(&mut self, reader: &mut Reader) -> Parsed<()> {
+    fn read_column(&mut self, reader: &mut Reader, with_statistics: bool) -> Parsed<()> {
         reader.fields(|reader, field| {
             match field {
                 (2, LIST) => self.encodings = reader.list(|reader| reader.int().map(Encoding))?,
@@ -141,7 +141,7 @@ impl ChunkMeta {
                 (7, I64) => self.compressed_bytes = reader.int()?,
                 (9, I64) => self.data_offset = reader.optional_int()?.unwrap_or(0),
                 (11, I64) => self.dictionary_offset = reader.optional_int()?,
-                (12, STRUCT) => self.statistics = Statistics::read(reader)?,
+                (12, STRUCT) if with_statistics => self.statistics = Statistics::read(reader)?,
                 (13, LIST) => self.page_counts = reader.list(PageCount::read)?,
                 (14, I64) => self.bloom_offset = reader.optional_int()?.filter(|&offset| offset > 0),
                 (15, I32) => self.bloom_bytes = reader.optional_int()?,

@@ -103,8 +103,13 @@ impl Footer {
     }
 
     pub fn chunk(&self, row_group: usize, leaf: usize) -> Result<ChunkMeta> {
+        self.chunk_with(row_group, leaf, true)
+    }
+
+    pub fn chunk_with(&self, row_group: usize, leaf: usize, statistics: bool) -> Result<ChunkMeta> {
         let start = self.bytes.len() - self.row_groups[row_group].chunks[leaf] as usize;
-        ChunkMeta::read(&mut Reader::new(&self.bytes[start..])).map_err(|fault| fault.in_the("column chunk's metadata"))
+        ChunkMeta::read(&mut Reader::new(&self.bytes[start..]), statistics)
+            .map_err(|fault| fault.in_the("column chunk's metadata"))
     }
 }
 

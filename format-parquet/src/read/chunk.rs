@@ -37,7 +37,12 @@ pub struct Chunk {
 
 impl Chunk {
     pub fn open(file: &Arc<File>, row_group: usize, leaf: usize) -> Result<Self> {
-        let (meta, rows) = (file.footer.chunk(row_group, leaf)?, file.footer.row_groups[row_group].rows);
+        Self::open_with(file, row_group, leaf, true)
+    }
+
+    pub fn open_with(file: &Arc<File>, row_group: usize, leaf: usize, statistics: bool) -> Result<Self> {
+        let (meta, rows) =
+            (file.footer.chunk_with(row_group, leaf, statistics)?, file.footer.row_groups[row_group].rows);
         if let Some(path) = &meta.file_path {
             return Err(Error::unsupported(format!("the values are in another file, `{path}`"))
                 .with_help("read that file, or its folder"));

@@ -22,6 +22,8 @@ pub struct Scan {
     /// The leaves to read, in rising order.
     pub leaves: Vec<usize>,
     rows: u64,
+    /// Only a filter has a use for statistics.
+    has_filter: bool,
 }
 
 pub fn splits(file: &Arc<File>, request: &ScanRequest) -> Result<Splits> {
@@ -30,7 +32,7 @@ pub fn splits(file: &Arc<File>, request: &ScanRequest) -> Result<Splits> {
     let (columns, mut leaves) = (file.schema.project(&plan.projection), Vec::new());
     columns.iter().for_each(|column| column.for_each_leaf(&mut |leaf, _| leaves.push(leaf)));
     leaves.sort_unstable();
-    let scan = Arc::new(Scan { file: file.clone(), plan, columns, leaves, rows });
+    let scan = Arc::new(Scan { file: file.clone(), plan, columns, leaves, rows, has_filter: request.filter.is_some() });
     let (wanted, mut end) = (request.rows.clone().unwrap_or_else(|| (0..rows).into()), 0);
     let row_groups = (0..file.footer.row_groups.len()).filter_map(move |index| {
         let start = end;
@@ -87,7 +89,7 @@ pub struct RowGroupSource {
 impl RowGroupSource {
     pub fn chunk(&self, leaf: usize) -> Result<&Arc<Chunk>> {
         let (file, slot) = (&self.scan.file, &self.chunks[self.scan.leaves.partition_point(|&held| held < leaf)]);
-        let chunk = slot.get_or_init(|| Chunk::open(file, self.index, leaf).map(Arc::new));
+        let chunk = slot.get_or_init(|| Chunk::open_with(file, self.index, leaf, self.scan.has_filter).map(Arc::new));
         chunk.as_ref().map_err(|error| error.clone().in_column(&file.schema.path(leaf).join(".")))
     }
 }

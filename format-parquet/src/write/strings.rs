@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use pilaster_encoding::effort::Effort;
+use pilaster_encoding::flatten::flatten;
 use pilaster_encoding::parquet::bits::padded;
 use pilaster_encoding::parquet::delta::{self, Packing};
 use pilaster_encoding::parquet::stream_split;
@@ -101,7 +103,11 @@ fn value_bytes(array: &dyn Array) -> usize {
         Ok(FlatBytes::Offsets { offsets, .. }) => (offsets[array.len()] - offsets[0]) as usize,
         Ok(FlatBytes::Strings(array)) => array.lengths().map(|length| length as usize).sum(),
         Ok(FlatBytes::Binaries(array)) => array.lengths().map(|length| length as usize).sum(),
-        Err(_) => 0,
+        // A long entry may be rare, so the mean is trusted for only two rows an entry.
+        Err(_) => array.as_any_dictionary_opt().map_or(0, |coded| {
+            let (bytes, entries) = (value_bytes(coded.values()), coded.values().len());
+            bytes.saturating_mul(array.len().min(2 * entries)) / entries.max(1)
+        }),
     }
 }
 
@@ -130,6 +136,8 @@ fn write_with_lengths(data: &[u8], ends: impl Iterator<Item = usize>, mut start:
 
 impl Joined {
     fn push(&mut self, array: &dyn Array) -> Result<()> {
+        let flat = array.as_any_dictionary_opt().and_then(|_| flatten(array));
+        let array = flat.as_deref().unwrap_or(array);
         match ByteValues::of(array)? {
             ByteValues { flat: FlatBytes::Offsets { offsets, data }, keys: None } if array.null_count() == 0 => {
                 let (first, start) = (offsets[0], self.data.len());

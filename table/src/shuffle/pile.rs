@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
-use arrow_array::{Array, ArrayRef, DictionaryArray, Int32Array, RecordBatch, UInt32Array, make_array};
+use arrow_array::{
+    Array, ArrayRef, DictionaryArray, Int32Array, RecordBatch, UInt32Array, downcast_primitive_array, make_array,
+};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, BooleanBufferBuilder, Buffer, NullBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, SchemaRef, TimeUnit};
@@ -117,7 +119,7 @@ impl Column {
         let values = match logical.primitive_width() {
             _ if is_bytes => shared_dictionary(logical, &arrays)?.unwrap_or(Values::Bytes),
             Some(1 | 2 | 4 | 8 | 16) if !matches!(logical, DataType::Interval(_)) => {
-                Values::Fixed(arrays.iter().map(|array| array.to_data().buffers()[0].clone()).collect())
+                Values::Fixed(arrays.iter().map(|array| values_of(array)).collect())
             }
             _ => Values::Other,
         };
@@ -230,6 +232,10 @@ impl Column {
         pieces.into_iter().for_each(|piece| data.extend_from_slice(piece));
         bytes_array(&self.logical, ends, data, self.nulls(picks, rows))
     }
+}
+
+fn values_of(array: &dyn Array) -> Buffer {
+    downcast_primitive_array!(array => array.values().inner().clone(), _ => array.to_data().buffers()[0].clone())
 }
 
 fn fixed<T: ArrowNativeType>(buffers: &[Buffer], picks: &[impl Pick], rows: usize) -> Buffer {
