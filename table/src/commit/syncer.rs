@@ -12,7 +12,10 @@ use super::disk;
 const FIRST_PAUSE: Duration = Duration::from_millis(30);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct Syncer(Option<(Sender<PathBuf>, Sender<()>, JoinHandle<Result<()>>)>);
+/// The second sender is only dropped, which ends a pause.
+type Running = (Sender<PathBuf>, Sender<()>, JoinHandle<Result<()>>);
+
+pub struct Syncer(Option<Running>);
 
 impl Syncer {
     pub fn start() -> Result<Self> {

@@ -203,8 +203,7 @@ impl Job<'_> {
         }
         let input =
             |(file, path): (&&Source, &PathBuf)| input(path, format, Arc::new(ReopenedFile::new(path, file.stamp)));
-        let mut inputs = Inputs::default();
-        inputs.files = files.iter().zip(paths).map(input).collect();
+        let mut inputs = Inputs { files: files.iter().zip(paths).map(input).collect(), ..Inputs::default() };
         inputs.search.properties = self.table.sample.search.properties.clone();
         let read = ReadOptions { schema: None, workers: Some(self.workers.clone()), ..self.options.read.clone() };
         Dataset::open(inputs, &read).or_else(|_| self.open(paths))
