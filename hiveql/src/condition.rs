@@ -6,13 +6,14 @@ use sqlparser::ast::{BinaryOperator, DataType, Expr, UnaryOperator, Value};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
-use crate::tokens::{Hive, tokenize};
+use crate::dialect::Hive;
+use crate::tokens::{DoubledQuote, tokenize};
 
 /// Parses a condition such as `day >= '2024-01-01' AND city IN ('Oslo', 'Lima')`.
 ///
 /// Whatever is not a comparison, `IN`, `BETWEEN`, `IS`, `LIKE`, `AND`, `OR` or `NOT` is refused by name.
 pub fn parse_predicate(text: &str) -> Result<Predicate> {
-    let mut parser = Parser::new(&Hive).with_tokens_with_locations(tokenize(text)?);
+    let mut parser = Parser::new(&Hive).with_tokens_with_locations(tokenize(text, (1, 1), DoubledQuote::IsQuote)?);
     let parsed = parser.parse_expr().and_then(|condition| match parser.peek_token() {
         end if end.token == Token::EOF => Ok(condition),
         other => parser.expected("AND, OR or the end", other),
@@ -113,7 +114,7 @@ fn operand(side: &Expr) -> Result<Operand> {
         }
         Expr::Value(value) => literal(&value.value),
         Expr::UnaryOp { op: sign @ (UnaryOperator::Minus | UnaryOperator::Plus), expr } => match value(expr) {
-            Some(Value::Number(digits, _)) => Some(Literal::number(&format!("{sign}{digits}"))),
+            Some(Value::Number(digits, _)) => Some(number(&format!("{sign}{digits}"))),
             _ => None,
         },
         Expr::TypedString(typed) => typed_literal(&typed.value.value, &typed.data_type),
@@ -123,11 +124,16 @@ fn operand(side: &Expr) -> Result<Operand> {
     literal.ok_or_else(|| unsupported(side))?.map(Operand::Literal)
 }
 
+/// The column decides a number's type, so a suffix such as `L` means nothing.
+fn number(digits: &str) -> Result<Literal> {
+    Literal::number(digits.trim_end_matches(|c: char| c.is_ascii_uppercase()))
+}
+
 fn literal(value: &Value) -> Option<Result<Literal>> {
     Some(Ok(match value {
         Value::Null => Literal::NULL,
         Value::Boolean(value) => (*value).into(),
-        Value::Number(digits, _) => return Some(Literal::number(digits)),
+        Value::Number(digits, _) => return Some(number(digits)),
         Value::SingleQuotedString(text) => text.as_str().into(),
         Value::HexStringLiteral(digits) if digits.bytes().all(|digit| digit.is_ascii_hexdigit()) => {
             let byte = |start: usize| u8::from_str_radix(digits.get(start..start + 2)?, 16).ok();

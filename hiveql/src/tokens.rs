@@ -1,76 +1,101 @@
 //! Hive's words, numbers and strings, on top of `sqlparser`'s tokenizer.
 
 use pilaster_scan::{Error, Result};
-use sqlparser::ast::Expr;
-use sqlparser::dialect::Dialect;
-use sqlparser::keywords::Keyword;
-use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace, Word};
 
-/// Only backticks quote a name; both kinds of quotation mark make a string.
-#[derive(Debug)]
-pub struct Hive;
+use crate::dialect::Hive;
+use crate::syntax::Position;
 
-impl Dialect for Hive {
-    fn is_delimited_identifier_start(&self, c: char) -> bool {
-        c == '`'
-    }
+/// The letters that give a number its type.
+pub const NUMBER_SUFFIXES: [&str; 5] = ["BD", "Y", "S", "L", "D"];
 
-    fn is_identifier_start(&self, c: char) -> bool {
-        c.is_alphabetic() || c == '_'
-    }
-
-    fn is_identifier_part(&self, c: char) -> bool {
-        c.is_alphanumeric() || c == '_'
-    }
-
-    fn supports_string_literal_backslash_escape(&self) -> bool {
-        true
-    }
-
-    /// The library would take all that follows `IS DISTINCT FROM`, an `AND` too, for its right side.
-    fn parse_infix(
-        &self,
-        parser: &mut Parser,
-        left: &Expr,
-        precedence: u8,
-    ) -> Option<std::result::Result<Expr, ParserError>> {
-        use Keyword::{DISTINCT, FROM, IS, NOT};
-        let build = match parser.parse_keywords(&[IS, DISTINCT, FROM]) {
-            true => Expr::IsDistinctFrom,
-            false => parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]).then_some(Expr::IsNotDistinctFrom)?,
-        };
-        Some(parser.parse_subexpr(precedence).map(|right| build(Box::new(left.clone()), Box::new(right))))
-    }
-
-    fn supports_bang_not_operator(&self) -> bool {
-        true
-    }
+/// What `''` means inside a string.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DoubledQuote {
+    /// One quote, as in standard SQL.
+    IsQuote,
+    /// The end of a string and the start of the next, as in Hive.
+    IsNothing,
 }
 
-/// The tokens of `text`, with strings and names unescaped and the type suffixes of numbers left out.
-pub fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
-    let tokens = Tokenizer::new(&Hive, text).with_unescape(false).tokenize_with_location();
-    let mut tokens = tokens.map_err(Error::invalid_argument)?;
-    tokens.dedup_by(|next, before| match (&before.token, &next.token) {
-        (Token::Number(..), Token::Word(suffix)) if suffix.quote_style.is_none() => {
-            ["y", "s", "l", "d", "bd"].contains(&suffix.value.to_lowercase().as_str())
-        }
-        _ => false,
-    });
-    for TokenWithSpan { token, .. } in &mut tokens {
-        match token {
-            Token::SingleQuotedString(raw) => *raw = unescape(raw, '\''),
-            Token::DoubleQuotedString(raw) => *token = Token::SingleQuotedString(unescape(raw, '"')),
-            Token::Word(word) => word.value = word.value.replace("``", "`"),
-            _ => {}
-        }
+pub fn position(location: Location) -> Position {
+    (location.line, location.column)
+}
+
+/// The tokens of `text`, which lies at `start` of its script, with strings and names unescaped.
+///
+/// Of spaces and comments only the hints after `SELECT` stay. The last token is the end.
+pub fn tokenize(text: &str, start: Position, doubled: DoubledQuote) -> Result<Vec<TokenWithSpan>> {
+    let shifted =
+        |at: Location| Location::new(at.line + start.0 - 1, at.column + if at.line == 1 { start.1 - 1 } else { 0 });
+    let raw = Tokenizer::new(&Hive, text).with_unescape(false).tokenize_with_location();
+    let raw =
+        raw.map_err(|error| Error::invalid_argument(error.message).in_script(position(shifted(error.location))))?;
+    let mut tokens: Vec<TokenWithSpan> = Vec::new();
+    for TokenWithSpan { token, span } in raw {
+        let (start, end) = (shifted(span.start), shifted(span.end));
+        let follows_select = tokens.last().is_some_and(|last| is_word(&last.token, "select"));
+        let touching = tokens.last_mut().filter(|last| last.span.end == start);
+        let token = match (touching, token) {
+            (Some(TokenWithSpan { token: last @ Token::Number(..), span }), Token::Word(word))
+                if word.quote_style.is_none() =>
+            {
+                (*last, span.end) = (number_or_name(&last.to_string(), &word.value), end);
+                continue;
+            }
+            // `t.2nd` is a name and not a name before `.2`.
+            (Some(TokenWithSpan { token: Token::Word(_), .. }), Token::Number(digits, is_long))
+                if digits.starts_with('.') =>
+            {
+                tokens.push(TokenWithSpan::at(Token::Period, start, start));
+                Token::Number(digits[1..].to_owned(), is_long)
+            }
+            (_, Token::Whitespace(Whitespace::MultiLineComment(hint))) if follows_select && hint.starts_with('+') => {
+                Token::Whitespace(Whitespace::MultiLineComment(hint))
+            }
+            (_, Token::Whitespace(_)) => continue,
+            (_, Token::SingleQuotedString(raw)) => Token::SingleQuotedString(unescape(&raw, '\'', doubled)),
+            (_, Token::DoubleQuotedString(raw)) => Token::SingleQuotedString(unescape(&raw, '"', doubled)),
+            (_, Token::Word(word)) => Token::Word(Word { value: word.value.replace("``", "`"), ..word }),
+            (_, other) => other,
+        };
+        tokens.push(TokenWithSpan::at(token, start, end));
     }
+    let end = tokens.last().map_or(shifted(Location::new(1, 1)), |last| last.span.end);
+    tokens.push(TokenWithSpan::at(Token::EOF, end, end));
     Ok(tokens)
 }
 
+fn number_or_name(digits: &str, letters: &str) -> Token {
+    match NUMBER_SUFFIXES.contains(&letters.to_uppercase().as_str()) && !digits.ends_with('L') {
+        true => Token::Number(format!("{digits}{}", letters.to_uppercase()), false),
+        false => Token::make_word(&format!("{digits}{letters}"), None),
+    }
+}
+
+/// True for `word` in any case, without backticks.
+pub fn is_word(token: &Token, word: &str) -> bool {
+    matches!(token, Token::Word(own) if own.quote_style.is_none() && own.value.eq_ignore_ascii_case(word))
+}
+
+/// How a token changes the depth of parentheses.
+pub fn nesting(token: &Token) -> i32 {
+    i32::from(*token == Token::LParen) - i32::from(*token == Token::RParen)
+}
+
+/// Where the parenthesis that opens at `open` closes.
+pub fn closing(tokens: &[TokenWithSpan], open: usize) -> Option<usize> {
+    let mut depth = 0;
+    let is_back_out = |token: &TokenWithSpan| {
+        depth += nesting(&token.token);
+        depth == 0
+    };
+    tokens.get(open).filter(|first| first.token == Token::LParen)?;
+    tokens[open..].iter().position(is_back_out).map(|length| open + length)
+}
+
 /// Undoes Hive's escapes. `\%` and `\_` stay as they are, for `LIKE`.
-fn unescape(mut raw: &str, quote: char) -> String {
+fn unescape(mut raw: &str, quote: char, doubled: DoubledQuote) -> String {
     // In UTF-16, since two `\u` escapes may make one character.
     let mut units: Vec<u16> = Vec::new();
     while let Some(at) = raw.find(['\\', quote]) {
@@ -89,6 +114,7 @@ fn unescape(mut raw: &str, quote: char) -> String {
         let length = coded.map_or(next.len_utf8(), |(_, length)| length);
         match coded {
             Some((unit, _)) => units.push(unit),
+            None if doubled == DoubledQuote::IsNothing && raw[at..].starts_with(quote) => {}
             None => units.extend(raw[at + usize::from(!"%_".contains(next))..at + 1 + length].encode_utf16()),
         }
         raw = &escaped[length..];
@@ -103,7 +129,10 @@ mod tests {
 
     #[test]
     fn escapes_are_those_of_hive() {
-        assert_eq!(unescape(r"a\tb\001\u4e2d\0\\\'''\,\%\_\中", '\''), "a\tb\u{1}中\0\\'',\\%\\_中");
-        assert_eq!(unescape(r"\ud83d\ude00\u12\18", '"'), "😀u1218");
+        assert_eq!(
+            unescape(r"a\tb\001\u4e2d\0\\\'''\,\%\_\中", '\'', DoubledQuote::IsQuote),
+            "a\tb\u{1}中\0\\'',\\%\\_中"
+        );
+        assert_eq!(unescape(r#"\ud83d\ude00\u12\18""x"#, '"', DoubledQuote::IsNothing), "😀u1218x");
     }
 }

@@ -79,10 +79,10 @@ struct Part<S> {
 
 impl<S: ColumnSource> Part<S> {
     /// A thread that waits for a column may take on another split meanwhile, and hold up its own. So columns are only
-    /// shared out if there are too few splits for the threads.
+    /// shared out if there are too few splits for the threads, and those are the pool's.
     fn shares_columns(&self) -> bool {
         let splits = self.pruned.get().map_or(0, |(rows, _)| rows.row_count().div_ceil(self.split_rows));
-        splits < 2 * rayon::current_num_threads() as u64
+        rayon::current_thread_index().is_some() && splits < 2 * rayon::current_num_threads() as u64
     }
 
     fn start(&self, window: Range<u64>) -> (VecDeque<Range<u64>>, Sifter) {

@@ -31,6 +31,7 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     message: String,
+    script_position: Option<(u64, u64)>,
     file: Option<String>,
     place: Option<String>,
     line: Option<u64>,
@@ -46,6 +47,7 @@ impl Error {
         Self(Box::new(Details {
             kind,
             message: message.to_string(),
+            script_position: None,
             file: None,
             place: None,
             line: None,
@@ -94,6 +96,18 @@ impl Error {
         self
     }
 
+    /// Sets the line and column of a script, counted from 1, unless an inner layer already has.
+    pub fn in_script(mut self, (line, column): (u64, u64)) -> Self {
+        self.0.script_position.get_or_insert((line, column));
+        self
+    }
+
+    /// Forgets the place in a script, for an error in text that the user cannot see, such as a view's.
+    pub fn without_script_position(mut self) -> Self {
+        self.0.script_position = None;
+        self
+    }
+
     /// Sets the row, counted from 0. It is shown counted from 1.
     pub fn at_row(mut self, row: u64) -> Self {
         self.0.row = Some(row);
@@ -136,6 +150,11 @@ impl Error {
         self.0.line
     }
 
+    /// The line and column of the script, counted from 1.
+    pub fn script_position(&self) -> Option<(u64, u64)> {
+        self.0.script_position
+    }
+
     /// The row, counted from 0.
     pub fn row(&self) -> Option<u64> {
         self.0.row
@@ -153,6 +172,9 @@ impl Error {
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let details = &self.0;
+        if let Some((line, column)) = details.script_position {
+            write!(f, "line {line}, column {column}: ")?;
+        }
         let places = [
             details.file.clone(),
             details.place.clone(),

@@ -79,7 +79,7 @@ impl Pattern {
 
     /// True if all that starts with the prefix matches.
     pub fn is_prefix(&self) -> bool {
-        matches!(&self.segments[..], [first, last] if first.pieces.len() == 1 && last.pieces == [[]])
+        matches!(&self.segments[..], [first, last] if first.pieces.len() == 1 && matches!(&last.pieces[..], [only] if only.is_empty()))
     }
 
     /// Which of the values that lie end to end in `data` match.
