@@ -20,6 +20,8 @@ use std::path::Path;
 pub use arrow_array::{self, RecordBatch};
 pub use arrow_schema::{self, SchemaRef};
 pub use pilaster_hiveql::parse_predicate;
+#[cfg(feature = "sql")]
+pub use pilaster_query as sql;
 pub use pilaster_scan::calendar::Calendar;
 pub use pilaster_scan::hive_type::{parse_schema, schema_text, type_text};
 pub use pilaster_scan::predicate::{Column, Comparison, Literal, Operand, Predicate, col};
@@ -28,7 +30,11 @@ pub use pilaster_scan::{
     Compat, Compression, Error, ErrorKind, Result, RowSelection, SortKey, UserMetadata, Workers, WriteOptions,
     WriterHints, inspection,
 };
-pub use pilaster_table::*;
+pub use pilaster_table::{
+    Batches, Bucketing, CompactOptions, Compaction, Dataset, Day, Destination, FileSize, FindOptions, Format,
+    HistoryColumns, Inputs, MemoryLimit, MergeOptions, MergeSummary, Merged, OutputOptions, Progress, Pruned,
+    ReadOptions, Scan, Summary, WriteIds, Writer, compact, discard_staged_files, is_being_written, merge_history,
+};
 pub use pilaster_text::{self as text, TextFormat, TextOptions};
 
 #[cfg(doctest)]

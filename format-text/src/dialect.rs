@@ -1,5 +1,8 @@
 //! A format and its options, checked and with every default filled in.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use arrow_schema::{DataType, Fields};
 use pilaster_encoding::text::Syntax;
 use pilaster_scan::types::child_fields;
@@ -38,6 +41,8 @@ pub struct Dialect {
     pub null: Option<Vec<u8>>,
     /// A space follows each delimiter.
     pub padded: bool,
+    /// Given if values that will not read back are written all the same. It says whether one has been.
+    pub wrote_unreadable: Option<Arc<AtomicBool>>,
 }
 
 impl Family {
@@ -80,13 +85,20 @@ impl Dialect {
         let nests_by_level =
             family == Family::Hive || options.collection_delimiter.or(options.map_key_delimiter).is_some();
         let null = options.null.as_deref().or(null).map(Vec::from);
-        let dialect = Self { family, separators, nests_by_level, quote, escape, null, padded: false };
+        let wrote_unreadable = options.writes_unreadable.then(Arc::default);
+        let dialect = Self { family, separators, nests_by_level, quote, escape, null, padded: false, wrote_unreadable };
         dialect.check_bytes(direction)?;
         Ok(dialect)
     }
 
     pub fn delimiter(&self) -> u8 {
         self.separators[0]
+    }
+
+    /// Refuses a value that would be read back as something else, unless such values are to be written.
+    pub fn unreadable(&self, reason: impl std::fmt::Display, way_out: &str) -> Result<()> {
+        let flag = self.wrote_unreadable.as_ref().ok_or_else(|| crate::write::unreadable(reason, way_out));
+        flag.map(|flag| flag.store(true, Ordering::Relaxed))
     }
 
     /// How rows and fields are found. `OpenCSVSerde` finds its rows without regard to quotes.

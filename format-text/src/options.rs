@@ -71,6 +71,8 @@ pub struct TextOptions {
     pub infer_all: bool,
     /// Write a byte order mark, and an apostrophe before text that a spreadsheet would run as a formula.
     pub for_spreadsheet: bool,
+    /// As Hive does, write a value that will not read back, such as one that holds the delimiter. It is warned of.
+    pub writes_unreadable: bool,
 }
 
 /// A byte as people and Hive spell it: `,`, `tab`, `\t`, `\001`, `\x01`, `\u0001`, `^A`, or a number such as `9`.

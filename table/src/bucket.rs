@@ -5,7 +5,7 @@ use std::path::Path;
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, RecordBatch};
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::{DataType, Field, FieldRef, Schema};
 use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::hive_type::type_text;
 use pilaster_scan::layout::{ByteValues, DecimalValues, TimestampValues, for_each_valid};
@@ -60,17 +60,26 @@ pub(crate) struct Buckets {
 
 impl Buckets {
     fn hashes(&self, batch: &RecordBatch) -> Result<Vec<i32>> {
-        let mut folded = vec![0; batch.num_rows()];
-        for (position, hasher) in &self.columns {
-            let hashes = hasher.hashes(batch.column(*position))?;
-            folded.iter_mut().zip(hashes).for_each(|(folded, hash)| *folded = fold(*folded, hash));
-        }
-        Ok(folded)
+        folded(self.columns.iter().map(|(position, hasher)| hasher.hashes(batch.column(*position))), batch.num_rows())
     }
 
     pub fn of_rows(&self, batch: &RecordBatch) -> Result<Vec<u32>> {
         Ok(self.hashes(batch)?.into_iter().map(|hash| (hash & i32::MAX) as u32 % self.count).collect())
     }
+}
+
+fn folded(columns: impl Iterator<Item = Result<Vec<i32>>>, rows: usize) -> Result<Vec<i32>> {
+    let mut folded = vec![0; rows];
+    for hashes in columns {
+        folded.iter_mut().zip(hashes?).for_each(|(folded, hash)| *folded = fold(*folded, hash));
+    }
+    Ok(folded)
+}
+
+/// The hash by which Hive places each row of `columns`, whose logical types are `fields`.
+pub fn hive_hashes(fields: &[FieldRef], columns: &[ArrayRef], version: u8) -> Result<Vec<i32>> {
+    let each = fields.iter().zip(columns).map(|(field, column)| Hasher::new(field, version)?.hashes(column));
+    folded(each, columns.first().map_or(0, |first| first.len()))
 }
 
 /// Java's way to add one more part to a hash.

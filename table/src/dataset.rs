@@ -209,6 +209,27 @@ impl Dataset {
         Self { members: members.into(), ..self.clone() }
     }
 
+    pub(crate) fn of_member(member: Member, schema: SchemaRef, workers: &Workers) -> Self {
+        let (partition_keys, search, properties, pruned_buckets, declared, bytes_read) = Default::default();
+        let (members, workers) = ([member].into(), workers.clone());
+        Self { members, schema, partition_keys, search, properties, pruned_buckets, workers, declared, bytes_read }
+    }
+
+    /// Each file as a dataset of its own, under the same schema.
+    pub fn files(&self) -> impl Iterator<Item = Self> {
+        self.members.iter().map(|member| self.only(vec![member.clone()]))
+    }
+
+    /// The path of the first file.
+    pub fn name(&self) -> Option<&str> {
+        self.members.first().map(|member| member.name.as_str())
+    }
+
+    /// The bucket that the name of the first file states.
+    pub fn bucket(&self) -> Option<u32> {
+        hive_bucket(self.name()?.as_ref())
+    }
+
     /// All columns of some rows of one file, for a caller that is on a worker thread already.
     pub(crate) fn member_splits(&self, member: &Member, rows: Option<RowSelection>) -> Result<Splits> {
         member
@@ -216,7 +237,8 @@ impl Dataset {
             .map_err(|error| error.in_file(&member.name))
     }
 
-    pub(crate) fn is_declared(&self) -> bool {
+    /// True if the types were given or recorded, and not inferred.
+    pub fn is_declared(&self) -> bool {
         self.declared.is_some()
     }
 

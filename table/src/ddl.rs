@@ -89,7 +89,7 @@ fn check_fields(fields: &[&FieldRef]) -> Result<()> {
 }
 
 /// `text` in single quotes, with octal escapes for whatever could end the literal or the statement.
-pub(crate) fn string_literal(text: &str) -> String {
+pub fn string_literal(text: &str) -> String {
     let spell = |c: char| {
         if c.is_ascii_control() || "'\"\\;$".contains(c) { format!("\\{:03o}", c as u32) } else { c.to_string() }
     };

@@ -169,6 +169,35 @@ impl Inputs {
         Ok(Self { files: files?, bytes_read: finder.bytes_read, search: Search { properties, ..Search::default() } })
     }
 
+    /// The files of each folder that `choose` leaves, as they were at one moment. It runs on a thread of a pool.
+    pub(crate) fn of_folders(folders: &[&Path], choose: impl Fn(&mut Vec<PathBuf>)) -> Result<Vec<Vec<Input>>> {
+        let (root, options) = (common_root(folders), FindOptions::default());
+        for _ in 0..MOST_LISTINGS {
+            let mut listing = Listing::new(root.clone(), &options, Default::default());
+            let list = |folder: &&Path| {
+                folder.exists().then(|| listing.add(folder)).transpose()?;
+                if listing.files.iter().any(|file| file.role.is_some()) {
+                    return Err(Error::unsupported("a declared table cannot have Hive's ACID folders")
+                        .in_file(folder.display())
+                        .with_help("make a plain table of it with `pilaster convert`"));
+                }
+                let mut files = listing.files.drain(..).map(|file| file.path).collect();
+                choose(&mut files);
+                Ok(files)
+            };
+            let found = folders.iter().map(list).collect::<Result<Vec<Vec<PathBuf>>>>().and_then(|listed| {
+                let hold_open = listed.iter().map(Vec::len).sum::<usize>() <= MOST_HELD_OPEN;
+                let finder = Finder { format: None, hold_open, bytes_read: Arc::default() };
+                let open = |path| finder.input(Vec::new(), Listed { path, role: None });
+                listed.into_par_iter().map(|files| files.into_par_iter().map(open).collect()).collect()
+            });
+            if listing.is_whole() {
+                return found;
+            }
+        }
+        Err(changed().in_file(root.display()))
+    }
+
     pub fn has_text(&self) -> bool {
         self.files.iter().any(|file| file.format.is_text())
     }

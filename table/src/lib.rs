@@ -3,11 +3,13 @@
 mod acid;
 mod batches;
 mod bucket;
+pub mod catalog;
 mod commit;
 mod compact;
 mod convert;
 mod dataset;
 mod ddl;
+mod declared;
 mod disk;
 mod folder;
 mod format;
@@ -26,6 +28,7 @@ mod scan;
 mod shuffle;
 mod snapshot;
 mod timestamps;
+mod update;
 mod write;
 
 pub use acid::WriteIds;
@@ -43,3 +46,13 @@ pub use memory::MemoryLimit;
 pub use output::{Destination, discard_staged_files};
 pub use scan::Scan;
 pub use write::{OutputOptions, Writer};
+
+/// What a query engine needs to read and change the tables of a [`catalog`].
+pub mod engine {
+    pub use crate::bucket::hive_hashes;
+    pub use crate::ddl::string_literal;
+    pub use crate::declared::{BucketChoice, DeclaredFolder, open_declared};
+    pub use crate::memory::memory_of_machine;
+    pub use crate::partition::{DEFAULT_PARTITION, folder_name, parse_folder_name};
+    pub use crate::update::{Placement, Update, UpdateWriter, check_replaceable, data_files, files_to_load};
+}

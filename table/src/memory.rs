@@ -66,7 +66,7 @@ impl MemoryLimit {
 }
 
 /// The memory of the machine or of the container, where Linux tells it.
-fn memory_of_machine() -> Option<usize> {
+pub fn memory_of_machine() -> Option<usize> {
     let first_number =
         |path| std::fs::read_to_string(path).ok()?.split_whitespace().find_map(|word| word.parse::<usize>().ok());
     let containers = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"].map(first_number);

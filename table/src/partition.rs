@@ -17,7 +17,7 @@ use crate::listing::depth_below;
 pub(crate) type PartitionValues = Vec<(String, String)>;
 
 /// The folder for NULL, where Hive also puts the empty string.
-pub(crate) const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+pub const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// The values that the folders between `root` and `file` give.
 pub(crate) fn values_in(file: &Path, root: &Path) -> PartitionValues {
@@ -38,7 +38,7 @@ pub(crate) fn nearest_folder(path: &Path) -> Option<&Path> {
 }
 
 /// The folder for a value as CSV spells it.
-pub(crate) fn folder_name(key: &str, value: Option<&str>) -> Result<String> {
+pub fn folder_name(key: &str, value: Option<&str>) -> Result<String> {
     const LONGEST_NAME: usize = 255;
     let name =
         format!("{}={}", escape(key), escape(value.filter(|value| !value.is_empty()).unwrap_or(DEFAULT_PARTITION)));
@@ -58,7 +58,8 @@ fn escape(text: &str) -> String {
     text.chars().map(spell).collect()
 }
 
-pub(crate) fn parse_folder_name(name: &str) -> Option<(String, String)> {
+/// The key and value of a name such as `day=2`.
+pub fn parse_folder_name(name: &str) -> Option<(String, String)> {
     let (key, value) = name.split_once('=').filter(|(key, _)| !key.is_empty())?;
     Some((unescape(key), unescape(value)))
 }

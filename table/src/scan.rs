@@ -127,7 +127,10 @@ impl Scan {
         }
     }
 
-    fn splits(&self, rows: Option<RowSelection>) -> Splits {
+    /// The splits of the chosen columns and filter, for a caller that runs them on threads of its own.
+    ///
+    /// `rows` is only for a dataset that knows its [row count](Dataset::row_count), and counts before the filter.
+    pub fn splits(&self, rows: Option<RowSelection>) -> Splits {
         let dataset = self.dataset.clone();
         let filter = match self.predicate.as_ref().map(|predicate| Filter::bind(predicate, &dataset.schema)).transpose()
         {

@@ -152,6 +152,7 @@ impl TextArgs {
 
     fn plain(&self) -> TextOptions {
         TextOptions {
+            writes_unreadable: false,
             delimiter: self.delimiter,
             collection_delimiter: self.collection_delimiter,
             map_key_delimiter: self.map_key_delimiter,

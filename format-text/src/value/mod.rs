@@ -1,5 +1,6 @@
 //! Reads one value from its text. Column parsers and type inference both decide by these functions.
 
+pub mod hive;
 pub mod number;
 pub mod time;
 

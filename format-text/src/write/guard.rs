@@ -85,7 +85,9 @@ impl Guard {
 
     fn check_null(&self, is_free_form: bool) -> Result<()> {
         if is_free_form && self.dialect.null.is_none() {
-            return Err(unreadable("OpenCSVSerde has no NULL", "choose its spelling with --null, which may be ''"));
+            return self
+                .dialect
+                .unreadable("OpenCSVSerde has no NULL", "choose its spelling with --null, which may be ''");
         }
         Ok(())
     }
@@ -99,10 +101,10 @@ impl Guard {
         let may_pass_for_delimiter = self.is_header && value.iter().any(|byte| b",;|\t".contains(byte));
         let needs_quotes =
             has_special || may_pass_for_delimiter || is_formula || is_trimmed || is_null || value.is_empty();
+        if self.dialect.family == Family::OpenCsv && memchr::memchr2(b'\n', b'\r', value).is_some() {
+            self.dialect.unreadable("the value holds a line end, which ends a row in OpenCSVSerde", "write CSV")?;
+        }
         match (self.dialect.family, self.dialect.quote) {
-            (Family::OpenCsv, _) if memchr::memchr2(b'\n', b'\r', value).is_some() => {
-                return Err(unreadable("the value holds a line end, which ends a row in OpenCSVSerde", "write CSV"));
-            }
             (Family::Csv, Some(_)) if !needs_quotes => return Ok(cell),
             (_, Some(quote)) => {
                 text.push(quote);
@@ -144,7 +146,7 @@ pub fn escape(text: &mut Vec<u8>, start: usize, levels: usize, dialect: &Dialect
     if let Some(first) = text[start..].iter().position(is_special) {
         let Some(escape) = dialect.escape else {
             let reason = format!("the value holds '{}', which divides the text", text[start + first].escape_ascii());
-            return Err(unreadable(reason, r"give --escape '\' or other delimiters, or write CSV"));
+            return dialect.unreadable(reason, r"give --escape '\' or other delimiters, or write CSV");
         };
         for byte in text.split_off(start + first) {
             match (byte, dialect.family) {
@@ -160,9 +162,12 @@ pub fn escape(text: &mut Vec<u8>, start: usize, levels: usize, dialect: &Dialect
     if is_null(&text[start..]) {
         // An escape before an ordinary byte changes nothing but the spelling.
         let ordinary = text[start..].first().filter(|byte| !matches!(byte, b'n' | b'r') && !is_special(byte));
-        match dialect.escape.filter(|_| dialect.family == Family::Hive && ordinary.is_some()) {
+        match dialect
+            .escape
+            .filter(|_| dialect.family == Family::Hive && ordinary.is_some() && dialect.wrote_unreadable.is_none())
+        {
             Some(escape) => text.insert(start, escape),
-            None => return Err(unreadable("the value is spelled as NULL is", "choose another marker with --null")),
+            None => return dialect.unreadable("the value is spelled as NULL is", "choose another marker with --null"),
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 mod bulk;
 mod guard;
-mod java_float;
+pub(crate) mod java_float;
 mod json_lines;
 mod leaf;
 mod lines;
@@ -11,6 +11,7 @@ mod nested;
 use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Fields, SchemaRef};
@@ -29,6 +30,9 @@ use crate::{TextFormat, TextOptions, charset};
 
 /// Hive needs a table property for more separators than this.
 const USUAL_LEVELS: usize = 8;
+
+const UNREADABLE: &str = "some values hold a delimiter or line end, or are spelled as NULL is, and as in Hive will not \
+    read back as they were; declare ESCAPED BY, or store the table as ORC";
 
 /// A writer of `format`. Text that would not read back as it was written is an error.
 pub fn text_writer(
@@ -60,6 +64,7 @@ pub fn text_parts(
     }
     let encoding = charset::named(options.encoding.as_deref())?;
     let compressor = Compressor::new(compression, level)?;
+    let wrote_unreadable = dialect.wrote_unreadable.clone();
     let lines = LineWriter::new(dialect, options, encoding);
 
     let mut start = Vec::new();
@@ -76,7 +81,7 @@ pub fn text_parts(
     );
     let start = (!start.is_empty()).then(|| compressor.pack(start)).transpose()?;
     let encoder = Encoder { fields: schema.fields().clone(), lines, compressor };
-    Ok((encoder, Appender { start, joiner: Joiner::new(compressor), warning }))
+    Ok((encoder, Appender { start, joiner: Joiner::new(compressor), warning, wrote_unreadable }))
 }
 
 fn write_header(lines: &LineWriter, fields: &Fields, out: &mut Vec<u8>) -> Result<()> {
@@ -117,6 +122,7 @@ pub struct Appender {
     start: Option<Packed>,
     joiner: Joiner,
     warning: Option<&'static str>,
+    wrote_unreadable: Option<Arc<AtomicBool>>,
 }
 
 impl PartAppender for Appender {
@@ -132,7 +138,8 @@ impl PartAppender for Appender {
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.warning.map(String::from).into_iter().collect()
+        let unreadable = self.wrote_unreadable.iter().filter(|flag| flag.load(Ordering::Relaxed)).map(|_| UNREADABLE);
+        self.warning.into_iter().chain(unreadable).map(String::from).collect()
     }
 }
 
@@ -144,7 +151,7 @@ pub fn spell_cells(array: &dyn Array, field: &Field) -> Result<Vec<Option<String
 }
 
 /// The error for text that would be read back as something else.
-fn unreadable(reason: impl std::fmt::Display, way_out: &str) -> Error {
+pub(crate) fn unreadable(reason: impl std::fmt::Display, way_out: &str) -> Error {
     Error::bad_value(format!("{reason}, so it would not read back")).with_help(way_out)
 }
 

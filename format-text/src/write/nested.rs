@@ -164,10 +164,7 @@ impl<'a> Value<'a> {
             Parts::List { offsets, item } => {
                 join(separator, items(offsets, row), out, |at, out| item.write_by_level(at, level + 1, dialect, out))?;
                 if out.len() == start && !items(offsets, row).is_empty() {
-                    return Err(unreadable(
-                        "an array of one empty value is spelled as an empty array is",
-                        OTHER_FORMAT,
-                    ));
+                    dialect.unreadable("an array of one empty value is spelled as an empty array is", OTHER_FORMAT)?;
                 }
             }
             Parts::Map { offsets, pair, keys } => {
@@ -191,7 +188,7 @@ impl<'a> Value<'a> {
             })?,
         }
         if out[start..] == *null {
-            return Err(unreadable("a value that is empty or holds only a NULL is spelled as NULL is", OTHER_FORMAT));
+            dialect.unreadable("a value that is empty or holds only a NULL is spelled as NULL is", OTHER_FORMAT)?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@
 //! deepest folder that holds every change is exchanged with its copy. So any program, at any moment, finds the old
 //! table or the new one.
 
-mod disk;
+pub(crate) mod disk;
 #[cfg(test)]
 pub(crate) mod faults;
 mod file;
@@ -49,12 +49,17 @@ struct Changes {
     removed: HashSet<PathBuf>,
 }
 
+/// The folder of the table that `folder` is, or is a partition of.
+pub(crate) fn top_folder(folder: &Path) -> &Path {
+    folder.ancestors().find(|above| !is_partition_folder(above)).unwrap_or(folder)
+}
+
 /// The real path of `table`'s top folder, above any partition folders, and the way down from there.
 fn locate(table: &Path) -> io::Result<(PathBuf, PathBuf)> {
     let absolute = std::path::absolute(table)?;
     let resolve = |known: &Path| Some(fs::canonicalize(known).ok()?.join(absolute.strip_prefix(known).ok()?));
     let real: PathBuf = absolute.ancestors().find_map(resolve).as_ref().unwrap_or(&absolute).components().collect();
-    let root = real.ancestors().find(|folder| !is_partition_folder(folder)).unwrap_or(&real);
+    let root = top_folder(&real);
     Ok((root.to_owned(), real.strip_prefix(root).unwrap_or(Path::new("")).to_owned()))
 }
 
@@ -103,13 +108,27 @@ impl Transaction {
 
     /// Starts a file. `name` counts from the table's folder.
     pub fn create(self: &Arc<Self>, name: PathBuf) -> Result<NewFile> {
-        let path = below(&self.inside, &name);
-        let mut changes = self.changes();
-        self.create_folders(path.parent().unwrap_or(Path::new("")), &mut changes.folders)?;
-        changes.added.push(path);
-        drop(changes);
+        self.make_room_for(&name)?;
         let file = disk::open_for_writing(&self.staged(&name), true)?;
         Ok(NewFile::new(self.clone(), name, file))
+    }
+
+    /// Adds the file at `from` without copying it, where the file system allows that.
+    pub fn link(&self, name: &Path, from: &Path) -> Result<()> {
+        self.make_room_for(name)?;
+        disk::link(from, &self.staged(name))
+    }
+
+    fn make_room_for(&self, name: &Path) -> Result<()> {
+        let (path, mut changes) = (below(&self.inside, name), self.changes());
+        self.create_folders(path.parent().unwrap_or(Path::new("")), &mut changes.folders)?;
+        changes.added.push(path);
+        Ok(())
+    }
+
+    /// Where a finished file will be after the commit.
+    pub fn final_path(&self, staged: &Path) -> PathBuf {
+        self.given.join(staged.strip_prefix(self.staged(Path::new(""))).unwrap_or(staged))
     }
 
     fn create_folders(&self, folder: &Path, made: &mut BTreeSet<PathBuf>) -> Result<()> {

@@ -4,7 +4,7 @@ pub(crate) mod existing;
 pub(crate) mod names;
 pub(crate) mod placement;
 pub(crate) mod plan;
-mod replace;
+pub(crate) mod replace;
 mod route;
 pub(crate) mod series;
 #[cfg(test)]
@@ -77,9 +77,10 @@ struct Files {
 impl Files {
     fn series(&self, router: &Router, group: usize, groups: usize) -> Box<Series> {
         let (folder, bucket) = (self.folder(router, group), (group % router.bucket_count()) as u32);
-        let names = match self.plan.bucketing {
-            Some(_) => self.plan.taken.of_bucket(&folder, bucket, &self.endings),
-            None => self.plan.taken.numbered(&folder, self.plan.prefix, &self.endings),
+        let names = match (&self.plan.bucketing, self.plan.task) {
+            (Some(_), _) => self.plan.taken.of_bucket(&folder, bucket, &self.endings),
+            (None, Some(task)) => self.plan.taken.of_tasks(&folder, task, &self.endings),
+            (None, None) => self.plan.taken.numbered(&folder, self.plan.prefix, &self.endings),
         };
         Box::new(Series::new(names, self.workers.threads().div_ceil(groups)))
     }
@@ -87,7 +88,12 @@ impl Files {
     /// A partition that exists keeps its folder, however that spells its values.
     fn folder(&self, router: &Router, group: usize) -> PathBuf {
         let usual = router.folder(group);
-        self.plan.partitions.get(&usual).and_then(|folders| folders.first()).cloned().unwrap_or(usual)
+        self.plan
+            .partitions
+            .get(&usual)
+            .and_then(|folders| folders.first())
+            .cloned()
+            .unwrap_or_else(|| self.plan.base.iter().chain(&usual).collect())
     }
 
     /// Hive's sampling counts on a file for every bucket, and an empty table keeps its columns in one.

@@ -84,6 +84,13 @@ impl Taken {
         Box::new(free.map(move |name| folder.join(name)))
     }
 
+    /// `000003_0`, `000004_0` and so on, each as a copy if its name is taken.
+    pub fn of_tasks(&self, folder: &Path, first: u32, endings: &Endings) -> Names {
+        let here = Self([(folder.to_owned(), self.in_folder(folder).cloned().collect())].into());
+        let (folder, endings) = (folder.to_owned(), endings.clone());
+        Box::new((first..).filter_map(move |task| here.of_bucket(&folder, task, &endings).next()))
+    }
+
     pub fn has_bucket(&self, folder: &Path, bucket: u32) -> bool {
         self.in_folder(folder).any(|name| hive_bucket(name.as_ref()) == Some(bucket))
     }

@@ -44,6 +44,10 @@ pub(crate) struct Plan {
     pub model: Option<PathBuf>,
     /// How the names of files start, unless they are buckets.
     pub prefix: &'static str,
+    /// In place of a prefix, files are named as Hive's tasks name them, from this number on.
+    pub task: Option<u32>,
+    /// The folder, from the transaction's, that the partitions or files go into.
+    pub base: PathBuf,
     pub taken: Taken,
     /// The folders that are there, by the name that they would be given here.
     pub partitions: HashMap<PathBuf, Vec<PathBuf>>,
@@ -100,6 +104,14 @@ impl Plan {
         Self::following(table, schema, options, whole.as_ref(), format)
     }
 
+    /// For files whose layout a catalog knows, so that nothing is recorded beside or in them.
+    pub fn unrecorded(schema: &SchemaRef, options: &OutputOptions) -> Result<Self> {
+        let mut plan =
+            Self::following(Path::new(""), schema, options, None, options.format.unwrap_or(Format::HIVE_TEXT))?;
+        plan.write.metadata.retain(|(key, _)| key != properties::METADATA_KEY);
+        Ok(Self { properties: None, ..plan })
+    }
+
     /// For new files that fit in with those of `existing`.
     pub fn following(
         table: &Path,
@@ -121,6 +133,8 @@ impl Plan {
             held_bytes: MemoryLimit::held_bytes(options.memory_limit),
             model: None,
             prefix: "part",
+            task: None,
+            base: PathBuf::new(),
             taken: Taken::default(),
             partitions: HashMap::new(),
             needs_a_file: existing.is_none(),

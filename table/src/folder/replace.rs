@@ -34,7 +34,7 @@ fn not_a_table(stranger: &Path) -> Error {
 }
 
 /// Refuses unless everything in `folder` is as a table's writer would have left it.
-pub(super) fn check_is_table(folder: &Path) -> Result<()> {
+pub(crate) fn check_is_table(folder: &Path) -> Result<()> {
     let mut oddly_named = Vec::new();
     check_entries(folder, is_partition_folder(folder), &mut oddly_named)?;
     oddly_named.sort();
