@@ -29,6 +29,8 @@ fn main() -> ExitCode {
         Command::Compact(args) => commands::compact::run(&args),
         Command::History(HistoryCommand::Merge(args)) => commands::history::merge(&args),
         Command::History(HistoryCommand::AsOf(args)) => commands::history::as_of(&args),
+        #[cfg(feature = "sql")]
+        Command::Sql(args) => commands::sql::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

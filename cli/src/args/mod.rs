@@ -1,6 +1,8 @@
 //! The command line.
 
 mod read;
+#[cfg(feature = "sql")]
+mod sql;
 mod table;
 mod text;
 mod write;
@@ -10,10 +12,12 @@ use std::path::PathBuf;
 use clap::{Args, Parser, ValueEnum};
 
 pub use read::{FilterArgs, ReadArgs, SelectArgs, Sink};
+#[cfg(feature = "sql")]
+pub use sql::SqlArgs;
 pub use table::{AsOfArgs, CompactArgs, HistoryCommand, MergeArgs};
 pub use write::WriteArgs;
 
-/// Read, write, inspect and convert ORC, Parquet and Hive text with no JVM.
+/// Read, write, inspect, convert and query ORC, Parquet and Hive text with no JVM.
 ///
 /// An INPUT is a file, a table folder, a glob, or - for standard input.
 #[derive(Parser)]
@@ -34,6 +38,9 @@ pub enum Command {
     /// Keep and query a history (zipper) table
     #[command(subcommand)]
     History(HistoryCommand),
+    /// Run HiveQL: a script, or a shell
+    #[cfg(feature = "sql")]
+    Sql(SqlArgs),
 }
 
 fn trimmed(names: &[String]) -> Vec<String> {

@@ -54,7 +54,7 @@ pub struct ReadArgs {
     skipped: ScanStats,
 }
 
-fn memory_limit(text: &str) -> Result<MemoryLimit> {
+pub fn memory_limit(text: &str) -> Result<MemoryLimit> {
     MemoryLimit::new(units::parse_bytes(text)?)
 }
 

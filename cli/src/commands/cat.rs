@@ -2,7 +2,9 @@ use std::io::{self, IsTerminal};
 use std::time::Instant;
 
 use pilaster::text::spell_cells;
-use pilaster::{Dataset, Destination, Format, OutputOptions, Result, Scan, TextFormat, TextOptions};
+use pilaster::{
+    Dataset, Destination, Format, OutputOptions, RecordBatch, Result, Scan, SchemaRef, TextFormat, TextOptions,
+};
 
 use crate::args::{CatArgs, PrintFormat, ReadArgs, Sink};
 use crate::{progress, terminal};
@@ -33,7 +35,7 @@ pub fn print(
     };
     let (dataset, scan, text) = open(Sink { format, takes_buckets: false })?;
     let (rows, warnings) = match format {
-        None => (print_table(&scan)?, dataset.warnings()),
+        None => (print_table(&scan.schema(), scan.raw_batches())?, dataset.warnings()),
         Some(kind) => {
             let out = if kind.is_text() { terminal::text_output()? } else { terminal::binary_output()? };
             let options = OutputOptions { format, text, ..OutputOptions::default() };
@@ -46,14 +48,13 @@ pub fn print(
     Ok(())
 }
 
-fn print_table(scan: &Scan) -> Result<u64> {
-    let schema = scan.schema();
+pub fn print_table(schema: &SchemaRef, batches: impl Iterator<Item = Result<RecordBatch>>) -> Result<u64> {
     let print_page = |page: Vec<Vec<String>>| {
         let header = schema.fields().iter().map(|field| (field.name().as_str(), field.data_type().is_numeric()));
         terminal::print(&terminal::table(header, page))
     };
     let (mut page, mut rows) = (Vec::new(), 0);
-    for batch in scan.raw_batches() {
+    for batch in batches {
         let batch = batch?;
         let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| spell_cells(column, field));
         let mut columns: Vec<Vec<Option<String>>> = columns.collect::<Result<_>>()?;

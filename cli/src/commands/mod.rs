@@ -7,3 +7,5 @@ pub mod count;
 pub mod history;
 pub mod inspect;
 pub mod schema;
+#[cfg(feature = "sql")]
+pub mod sql;

@@ -1,0 +1,20 @@
+-- Widening and renaming columns of ORC and Parquet tables that already hold files.
+create table o (id tinyint, n int, f float, s varchar(5), m decimal(5,2)) stored as orc;
+insert into o values (1, 100, 1.5, 'abcde', 12.34), (2, null, -0.25, '中文', null);
+create table p stored as parquet as select * from o;
+alter table o change id id int;
+alter table o change n n string;
+alter table o change f f double;
+alter table o change s s string;
+alter table o change m m decimal(10,4);
+insert into o values (70000, 'text', 0.1, 'longer than five', 123456.7891);
+select * from o order by id;
+select id from o where n = '100';
+alter table p change s label varchar(5);
+select id, label from p order by id;
+alter table p change label s varchar(5);
+set hive.metastore.disallow.incompatible.col.type.changes=false;
+alter table p replace columns (s varchar(5), id tinyint, added int);
+select * from p order by id;
+alter table p change id id tinyint first;
+select * from p where added is null order by id;

@@ -1,0 +1,23 @@
+-- Table properties, SerDe properties, and turning a managed table into an external one.
+create table feed (a string, b string) row format delimited fields terminated by ',' location '${hivevar:scratch}/feed' tblproperties ('team'='ops', 'keep.days'='30');
+load data local inpath 'feed.txt' into table feed;
+show tblproperties feed('team');
+alter table feed set tblproperties ('team'='finance', 'comment'='daily feed');
+show tblproperties feed("team");
+show tblproperties feed('comment');
+alter table feed unset tblproperties if exists ('keep.days', 'absent');
+select * from feed order by a;
+alter table feed set serdeproperties ('field.delim'='|');
+select * from feed order by a;
+alter table feed set serdeproperties ('serialization.null.format'='-');
+select a, b is null from feed order by a;
+alter table feed set tblproperties ('skip.header.line.count'='1');
+select * from feed order by a;
+alter table feed set tblproperties ('EXTERNAL'='TRUE');
+drop table feed;
+create external table again (line string) location '${hivevar:scratch}/feed';
+select * from again order by line;
+alter table again set tblproperties ('EXTERNAL'='FALSE');
+drop table again;
+create external table gone (line string) location '${hivevar:scratch}/feed';
+select count(*) from gone;

@@ -1,0 +1,23 @@
+-- Publishing a staging table by renaming it into another database, and SHOW patterns.
+create schema ods comment 'raw' with dbproperties ('tier'='raw');
+create database if not exists dw;
+create database if not exists dw;
+alter database ods set dbproperties ('tier'='landing');
+create table ods.item_stage (id int, name string) partitioned by (dt string) row format delimited fields terminated by ',';
+load data local inpath 'item.csv' into table ods.item_stage partition (dt='20240101');
+create table dw.item like ods.item_stage;
+create table dw.dim_day (d date);
+alter table dw.item rename to dw.item_bak;
+alter table ods.item_stage rename to dw.item;
+show schemas like 'd*';
+show tables in ods;
+show tables in dw 'dim*|*bak';
+show partitions dw.item;
+show columns in item in dw;
+select item.id, item.name, dt from dw.item order by id;
+use dw;
+select count(*) from item_bak;
+drop table if exists ods.nothing;
+drop database ods restrict;
+drop schema if exists ods;
+show databases;

@@ -1,0 +1,22 @@
+-- LIKE copies the layout but no rows. TRUNCATE empties partitions and keeps them listed.
+create table tick (id int, tags array<string>) partitioned by (y int, m int) row format delimited fields terminated by '|' collection items terminated by ',' null defined as 'nil';
+load data local inpath 'tick.txt' into table tick partition (y=2023, m=12);
+load data local inpath 'tick.txt' into table tick partition (y=2024, m=1);
+load data local inpath 'tick.txt' into table tick partition (y=2024, m=10);
+load data local inpath 'tick.txt' into table tick partition (y=2024, m=2);
+create external table twin like tick location '${hivevar:scratch}/twin';
+show partitions twin;
+load data local inpath 'tick.txt' into table twin partition (y=1, m=1);
+select * from twin order by id;
+create table packed like tick stored as orc;
+insert into packed partition (y=2024, m=1) select id, tags from twin;
+select * from packed order by id;
+truncate table tick partition (y=2024, m=1);
+select y, m, count(*) from tick group by y, m order by y, m;
+truncate table tick partition (y=2024);
+select distinct y, m from tick where id > 0;
+truncate table tick;
+select count(*), max(id) from tick;
+show partitions tick;
+create table if not exists tick (other string);
+show columns in tick;

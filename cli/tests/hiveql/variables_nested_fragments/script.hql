@@ -1,0 +1,21 @@
+-- Variables inside variables, as SQL fragments, and in partition specs.
+set hivevar:day=2024-03-01;
+set hivevar:layer=ods;
+set hivevar:ods_table=order_raw;
+set hivevar:cols=id, amt * 2 as twice;
+set hivevar:prev=date_sub('${day}', 1);
+set wanted=1,3;
+create table ${hivevar:${layer}_table} (id int, amt int) partitioned by (dt string) row format delimited fields terminated by ',';
+load data local inpath 'o.csv' into table order_raw partition (dt='${day}');
+load data local inpath 'o.csv' into table order_raw partition (dt='2024-02-29');
+select ${cols}, dt from order_raw where dt = ${prev} and id in (${hiveconf:wanted}) order by id;
+set hivevar:day=2025-01-01;
+select '${day}', ${prev}, regexp_replace('${day}', '-', '');
+set hivevar:prev;
+set hiveconf:title=  月报 = report  ;
+select '[${hiveconf:title}]';
+set never.set.key;
+set hive.variable.substitute=false;
+select '${day}';
+set hive.variable.substitute=true;
+select '${day}${layer}', '$day', '$${layer}';

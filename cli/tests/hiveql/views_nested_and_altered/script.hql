@@ -1,0 +1,23 @@
+-- Views over views, ALTER VIEW, and a star that is fixed when the view is made.
+create table trip (id int, city string, km int) row format delimited fields terminated by ',';
+load data local inpath 'trip.csv' into table trip;
+create view all_trips as select * from trip;
+create view if not exists per_city (town comment 'city', total) comment 'report' tblproperties ('team'='bi') as select city, sum(km) from all_trips group by city;
+create view if not exists per_city as select id from trip;
+create view longest as select id, km from trip order by km desc limit 2;
+alter table trip add columns (fare int);
+select * from all_trips where id = 1;
+select * from per_city where total > 5 order by town;
+select id from longest where km < 30;
+alter view all_trips as select id, upper(city) city, km * 2 km from trip where km is not null;
+select v.town, v.total from per_city v order by town;
+alter view per_city rename to city_report;
+alter view city_report set tblproperties ('team'='ops');
+show tblproperties city_report('team');
+show columns in city_report;
+show views;
+show tables;
+drop view if exists per_city;
+create database other;
+use other;
+select count(*) from default.all_trips;

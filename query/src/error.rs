@@ -1,0 +1,53 @@
+//! Errors on their way into DataFusion and out again.
+
+use datafusion::error::DataFusionError;
+use pilaster_scan::{Error, ErrorKind, Result};
+
+pub(crate) type EngineResult<T> = datafusion::error::Result<T>;
+
+pub(crate) fn for_engine(error: Error) -> DataFusionError {
+    DataFusionError::External(Box::new(error))
+}
+
+pub(crate) trait FromEngine<T> {
+    fn ours(self) -> Result<T>;
+}
+
+impl<T> FromEngine<T> for EngineResult<T> {
+    fn ours(self) -> Result<T> {
+        self.map_err(|error| {
+            let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+            causes.find_map(|cause| cause.downcast_ref::<Error>().cloned()).unwrap_or_else(|| {
+                let cause = error.find_root();
+                let message = format!("{:.400}", cause.message());
+                match cause {
+                    DataFusionError::ResourcesExhausted(_) => Error::new(
+                        ErrorKind::Io(std::io::ErrorKind::OutOfMemory),
+                        "the query needs more memory than it may have",
+                    )
+                    .with_help("raise --memory-limit"),
+                    DataFusionError::NotImplemented(_) => {
+                        Error::unsupported(format!("this is not supported: {message}"))
+                    }
+                    DataFusionError::IoError(cause) => std::io::Error::new(cause.kind(), message).into(),
+                    _ => Error::bad_value(message),
+                }
+            })
+        })
+    }
+}
+
+/// A statement that makes no sense.
+pub(crate) fn wrong<T>(message: impl std::fmt::Display) -> Result<T> {
+    Err(Error::invalid_argument(message))
+}
+
+/// The error for a name that is none of `known`.
+pub(crate) fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
+    let error = Error::invalid_argument(format!("there is no {kind} `{name}`"));
+    let scored = known.into_iter().map(|own| (strsim::normalized_damerau_levenshtein(own, name), own));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((likeness, nearest)) if likeness >= 0.6 => error.with_help(format!("the nearest is `{nearest}`")),
+        _ => error,
+    }
+}

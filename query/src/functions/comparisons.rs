@@ -1,0 +1,195 @@
+//! Comparisons, logic and choices between values.
+
+use datafusion::functions::core as engine;
+use datafusion::logical_expr::expr::{Case, Like};
+use datafusion::logical_expr::{Expr, Operator, binary_expr};
+use pilaster_scan::{Error, Result};
+use pilaster_text::hive_values;
+
+use super::kernel::{reused, rowwise, textwise};
+use super::{Call, Context, Function};
+use crate::error::wrong;
+use crate::typed::Typed;
+use crate::types::Type;
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ("= <> < <= > >= <=>", |mut call| {
+        let (context, name, [left, right]) = (call.context, call.name, call.exactly()?);
+        compare(context, left, name, right).map(Typed::boolean)
+    }),
+    ("between", |mut call| {
+        let (context, [value, low, high]) = (call.context, call.exactly()?);
+        Ok(Typed::boolean(compare(context, value.clone(), ">=", low)?.and(compare(context, value, "<=", high)?)))
+    }),
+    ("in", is_in),
+    ("like", like),
+    ("and or", |call| {
+        let terms = call.arguments.into_iter().map(Typed::into_condition).collect::<Result<_>>()?;
+        Ok(Typed::boolean(balanced(terms, if call.name == "and" { Operator::And } else { Operator::Or })))
+    }),
+    ("not", |mut call| call.exactly().and_then(|[own]| Ok(Typed::boolean(!own.into_condition()?)))),
+    ("istrue", |mut call| call.exactly().and_then(|[own]| Ok(Typed::boolean(own.into_condition()?.is_true())))),
+    ("isfalse", |mut call| call.exactly().and_then(|[own]| Ok(Typed::boolean(own.into_condition()?.is_false())))),
+    ("isnull", |mut call| call.exactly().map(|[own]| Typed::boolean(own.expr.is_null()))),
+    ("isnotnull", |mut call| call.exactly().map(|[own]| Typed::boolean(own.expr.is_not_null()))),
+    ("if", |call| call.count(3, 3).and_then(|()| choose(call.context, call.arguments))),
+    ("when", |call| choose(call.context, call.arguments)),
+    ("case", |mut call| {
+        call.count(3, usize::MAX)?;
+        let operand = call.arguments.remove(0);
+        for [value, _] in call.arguments.as_chunks_mut().0 {
+            *value = Typed::boolean(compare(call.context, operand.clone(), "=", value.clone())?);
+        }
+        choose(call.context, call.arguments)
+    }),
+    ("coalesce nvl ifnull", |call| {
+        if call.name == "coalesce" { call.count(1, usize::MAX) } else { call.count(2, 2) }?;
+        let (values, ty) = call.context.unified(call.arguments, Type::common)?;
+        Ok(if ty == Type::Void { Typed::null(ty)? } else { reused(engine::coalesce(), values, ty) })
+    }),
+    ("nullif", |mut call| {
+        let (context, [value, other]) = (call.context, call.exactly()?);
+        choose(
+            context,
+            vec![Typed::boolean(compare(context, value.clone(), "=", other)?), Typed::null(Type::Void)?, value],
+        )
+    }),
+    ("greatest least", |call| {
+        call.count(2, usize::MAX)?;
+        let (values, ty) = call.context.unified(call.arguments, Type::common_for_comparing)?;
+        let has_null =
+            Typed::boolean(balanced(values.iter().map(|own| own.expr.clone().is_null()).collect(), Operator::Or));
+        let function = if call.name == "least" { engine::least() } else { engine::greatest() };
+        choose(call.context, vec![has_null, Typed::null(Type::Void)?, reused(function, values, ty)])
+    }),
+    ("field", |call| {
+        call.count(2, usize::MAX)?;
+        let mut branches = Vec::new();
+        for (position, other) in (1..).zip(&call.arguments[1..]) {
+            branches.extend([
+                Typed::boolean(compare(call.context, call.arguments[0].clone(), "=", other.clone())?),
+                Typed::int(position),
+            ]);
+        }
+        choose(call.context, [branches, vec![Typed::int(0)]].concat())
+    }),
+    ("assert_true", |mut call| {
+        let [condition] = call.exactly()?;
+        Ok(rowwise("assert_true", vec![Typed::boolean(condition.into_condition()?)], Type::Boolean, |row| {
+            row.require(if row.integer(0) == Some(1) {
+                Ok(None::<bool>)
+            } else {
+                Err(Error::bad_value("assert_true failed"))
+            })?
+        }))
+    }),
+    ("boolean tinyint smallint int bigint float double string binary date timestamp", |mut call| {
+        call.exactly().and_then(|[own]| call.context.cast(own, &Type::parse(call.name)?))
+    }),
+];
+
+/// Joins terms in a tree, since the engine recurses into a long chain.
+pub(crate) fn balanced(mut terms: Vec<Expr>, operator: Operator) -> Expr {
+    if terms.len() < 2 {
+        return terms.pop().unwrap_or_else(|| datafusion::logical_expr::lit(operator == Operator::And));
+    }
+    let right = terms.split_off(terms.len().div_ceil(2));
+    binary_expr(balanced(terms, operator), operator, balanced(right, operator))
+}
+
+/// Hive reads a constant as the type of the column beside it where it can, and so the comparison reaches the files.
+fn like_column(context: &Context, constant: Typed, column: &Type) -> Result<Typed> {
+    match constant.expr.as_literal().and_then(|_| constant.constant_text()) {
+        Some(text) if column.is_integer() && text.parse::<i64>().is_ok() => context.cast(constant, &Type::BigInt),
+        Some(text) if matches!(column, Type::Float) && hive_values::float(&text).is_some() => {
+            context.cast(constant, column)
+        }
+        Some(text) if matches!(column, Type::Char(_)) => Ok(Typed::text(text.trim_end_matches(' '))),
+        _ => Ok(constant),
+    }
+}
+
+/// The two in the type in which they are compared.
+pub(crate) fn comparable(context: &Context, left: Typed, right: Typed) -> Result<(Expr, Expr)> {
+    let is_constant = |own: &Typed| own.expr.as_literal().is_some();
+    let (left, right) = match (is_constant(&left), is_constant(&right)) {
+        (true, false) => (like_column(context, left, &right.ty)?, right),
+        (false, true) => (left.clone(), like_column(context, right, &left.ty)?),
+        (true, true) if matches!(left.ty, Type::Char(_)) => (left.clone(), like_column(context, right, &left.ty)?),
+        _ => (left, right),
+    };
+    let loses_digits = |a: &Type, b: &Type| *a == Type::BigInt && (b.is_text() || *b == Type::Double);
+    if context.settings.is_strict("type.safety")?
+        && (loses_digits(&left.ty, &right.ty) || loses_digits(&right.ty, &left.ty))
+    {
+        return Err(Error::invalid_argument(
+            "strict mode refuses to compare bigint with string or double, which may lose digits",
+        )
+        .with_help("cast one of them, or set hive.strict.checks.type.safety=false"));
+    }
+    let ty = match left.ty.common_for_comparing(&right.ty) {
+        Some(Type::Void) => Type::Boolean,
+        Some(ty) if !ty.contains(&|own| matches!(own, Type::Map(..) | Type::Other(_))) => ty,
+        _ => return wrong(format!("{} cannot be compared with {}", left.ty, right.ty)),
+    };
+    Ok((context.cast(left, &ty)?.expr, context.cast(right, &ty)?.expr))
+}
+
+fn compare(context: &Context, left: Typed, operator: &str, right: Typed) -> Result<Expr> {
+    let operator = match operator {
+        "=" => Operator::Eq,
+        "<>" => Operator::NotEq,
+        "<" => Operator::Lt,
+        "<=" => Operator::LtEq,
+        ">" => Operator::Gt,
+        ">=" => Operator::GtEq,
+        _ => Operator::IsNotDistinctFrom,
+    };
+    comparable(context, left, right).map(|(left, right)| binary_expr(left, operator, right))
+}
+
+/// Items that meet the value in the same type share a list.
+fn is_in(mut call: Call) -> Result<Typed> {
+    call.count(2, usize::MAX)?;
+    let (value, mut lists) = (call.arguments.remove(0), Vec::<(Expr, Vec<Expr>)>::new());
+    for item in call.arguments {
+        let (value, item) = comparable(call.context, value.clone(), item)?;
+        match lists.iter_mut().find(|(held, _)| *held == value) {
+            Some((_, list)) => list.push(item),
+            None => lists.push((value, vec![item])),
+        }
+    }
+    Ok(Typed::boolean(balanced(
+        lists.into_iter().map(|(value, list)| value.in_list(list, false)).collect(),
+        Operator::Or,
+    )))
+}
+
+fn like(mut call: Call) -> Result<Typed> {
+    call.arguments = call.take("ss")?;
+    let [value, pattern] = call.exactly()?;
+    // To Hive a backslash escapes only `%` and `_`, but to the engine anything.
+    let pattern = textwise("as pattern", vec![pattern], |row| {
+        Some(row.text(0)?.replace('\\', r"\\").replace(r"\\%", r"\%").replace(r"\\_", r"\_").into())
+    });
+    Ok(Typed::boolean(Expr::Like(Like::new(false, Box::new(value.expr), Box::new(pattern.expr), None, false))))
+}
+
+/// Conditions and their values in turns, and perhaps a last value for all other rows.
+fn choose(context: &Context, branches: Vec<Typed>) -> Result<Typed> {
+    let (count, mut conditions, mut values) = (branches.len(), Vec::new(), Vec::new());
+    for (position, branch) in branches.into_iter().enumerate() {
+        if position % 2 == 0 && position + 1 < count {
+            conditions.push(Box::new(branch.into_condition()?))
+        } else {
+            values.push(branch)
+        }
+    }
+    let (values, ty) = context.unified(values, Type::common)?;
+    if ty == Type::Void {
+        return Typed::null(ty);
+    }
+    let mut values = values.into_iter().map(|own| Box::new(own.expr));
+    let pairs = conditions.into_iter().zip(values.by_ref()).collect();
+    Ok(Typed::new(Expr::Case(Case::new(None, pairs, values.next())), ty))
+}

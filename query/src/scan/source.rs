@@ -1,0 +1,254 @@
+//! A scan as a leaf of the engine's plan.
+
+use std::any::Any;
+use std::fmt::{self, Debug};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::common::stats::Precision;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::{ColumnStatistics, Statistics};
+use datafusion::config::ConfigOptions;
+use datafusion::datasource::source::{DataSource, DataSourceExec, OpenArgs};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::expressions::{Column, DynamicFilterPhysicalExpr};
+use datafusion::physical_expr::projection::ProjectionExprs;
+use datafusion::physical_expr::{EquivalenceProperties, Partitioning, PhysicalExprRef};
+use datafusion::physical_expr_common::physical_expr::is_volatile;
+use datafusion::physical_plan::coop::cooperative;
+use datafusion::physical_plan::execution_plan::SchedulingType;
+use datafusion::physical_plan::filter_pushdown::{FilterPushdownPropagation, PushedDown};
+use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
+use pilaster_scan::{OrderedBatches, Result, Split, Splits};
+
+use super::file::File;
+use super::{Columns, ScanContext};
+use crate::error::{EngineResult, for_engine};
+use crate::rows::Batches;
+
+/// The splits that no partition has taken yet.
+type Queue = Mutex<Splits>;
+
+#[derive(Clone)]
+pub(crate) struct Source {
+    name: String,
+    pub(super) columns: Arc<Columns>,
+    files: Arc<[File]>,
+    /// Rows must pass these, which are in terms of the table's columns.
+    pub(super) filters: Vec<PhysicalExprRef>,
+    /// Rows that fail these will not be wanted. Joins and top-k sorts fill them in as they run.
+    pub(super) hints: Vec<PhysicalExprRef>,
+    /// Each is in terms of the one before, and gives the schema beside it.
+    pub(super) projections: Vec<ProjectionExprs>,
+    pub(super) schemas: Vec<SchemaRef>,
+    pub(super) context: ScanContext,
+    /// With one, the rows come in the order of the files.
+    partitions: usize,
+    metrics: ExecutionPlanMetricsSet,
+}
+
+impl Source {
+    pub(super) fn new(
+        name: String,
+        columns: Arc<Columns>,
+        files: Vec<File>,
+        filters: Vec<PhysicalExprRef>,
+        projection: &[usize],
+        context: ScanContext,
+    ) -> EngineResult<Self> {
+        Ok(Self {
+            projections: vec![ProjectionExprs::from_indices(projection, &columns.schema)],
+            schemas: vec![Arc::new(columns.schema.project(projection)?)],
+            name,
+            columns,
+            files: files.into(),
+            filters,
+            hints: Vec::new(),
+            context,
+            partitions: 1,
+            metrics: ExecutionPlanMetricsSet::new(),
+        })
+    }
+
+    pub fn of(plan: &dyn ExecutionPlan) -> Option<&Self> {
+        plan.downcast_ref::<DataSourceExec>()?.data_source().downcast_ref()
+    }
+
+    pub fn in_partitions(&self, partitions: usize) -> Arc<dyn ExecutionPlan> {
+        DataSourceExec::from_data_source(Self { partitions, ..self.clone() })
+    }
+
+    /// The size of its files.
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().filter_map(|file| file.dataset.size()).sum()
+    }
+
+    fn schema(&self) -> SchemaRef {
+        self.schemas[self.schemas.len() - 1].clone()
+    }
+
+    /// A file's splits are not worked out before the first is wanted, by when the hints may say more.
+    fn splits(&self, keeps_layouts: bool) -> Splits {
+        let source = self.clone();
+        Box::new((0..self.files.len()).flat_map(move |position| {
+            source.files[position]
+                .splits(&source, keeps_layouts)
+                .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
+        }))
+    }
+
+    /// The rows in order, for a plan that is nothing else. They pass through `change` on the thread that decoded them.
+    pub fn run(&self, change: Arc<dyn Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync>) -> Batches {
+        let changed = move |split: Result<Split>| {
+            let change = change.clone();
+            Ok(Box::new(split?.map(move |batch| change(batch?))) as Split)
+        };
+        Box::new(OrderedBatches::new(Box::new(self.splits(true).map(changed)), &self.context.workers))
+    }
+
+    fn stream(&self, partition: usize, queue: Arc<Queue>) -> SendableRecordBatchStream {
+        let splits = std::iter::from_fn(move || queue.lock().unwrap_or_else(PoisonError::into_inner).next());
+        let batches: Batches = match self.partitions {
+            1 => Box::new(OrderedBatches::new(Box::new(splits), &self.context.workers)),
+            _ => Box::new(splits.flat_map(|split| split.unwrap_or_else(|error| Box::new(std::iter::once(Err(error)))))),
+        };
+        let rows = MetricBuilder::new(&self.metrics).output_rows(partition);
+        let batches = batches.map(move |batch| batch.inspect(|own| rows.add(own.num_rows())).map_err(for_engine));
+        Box::pin(cooperative(RecordBatchStreamAdapter::new(self.schema(), futures::stream::iter(batches))))
+    }
+}
+
+impl Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.fmt_as(DisplayFormatType::Default, f)
+    }
+}
+
+impl DataSource for Source {
+    fn open(&self, partition: usize, _: Arc<TaskContext>) -> EngineResult<SendableRecordBatchStream> {
+        let splits = if partition == 0 { self.splits(false) } else { Box::new(std::iter::empty()) };
+        Ok(self.stream(partition, Arc::new(Mutex::new(splits))))
+    }
+
+    fn create_sibling_state(&self, _: &ConfigOptions) -> Option<Arc<dyn Any + Send + Sync>> {
+        Some(Arc::new(Queue::new(self.splits(false))))
+    }
+
+    fn open_with_args(&self, given: OpenArgs) -> EngineResult<SendableRecordBatchStream> {
+        match given.sibling_state.and_then(|shared| shared.downcast::<Queue>().ok()) {
+            Some(queue) => Ok(self.stream(given.partition, queue)),
+            None => self.open(given.partition, given.context),
+        }
+    }
+
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        let listed = |exprs: &mut dyn Iterator<Item = String>| exprs.collect::<Vec<_>>().join(", ");
+        write!(f, "table={}, files={}, bytes={}", self.name, self.files.len(), self.bytes())?;
+        for projection in &self.projections {
+            write!(f, ", projection=[{}]", listed(&mut projection.expr_iter().map(|own| own.to_string())))?;
+        }
+        let mut conditions =
+            [("filters", &self.filters), ("hints", &self.hints)].into_iter().filter(|(_, own)| !own.is_empty());
+        conditions.try_for_each(|(name, exprs)| {
+            write!(f, ", {name}=[{}]", listed(&mut exprs.iter().map(ToString::to_string)))
+        })
+    }
+
+    fn output_partitioning(&self) -> Partitioning {
+        Partitioning::UnknownPartitioning(self.partitions)
+    }
+
+    fn eq_properties(&self) -> EquivalenceProperties {
+        EquivalenceProperties::new(self.schema())
+    }
+
+    fn scheduling_type(&self) -> SchedulingType {
+        SchedulingType::Cooperative
+    }
+
+    fn partition_statistics(&self, partition: Option<usize>) -> EngineResult<Arc<Statistics>> {
+        const BYTES_A_VALUE: usize = 12;
+        let guessed = |file: &File| file.dataset.size().unwrap_or(0) / (self.columns.named.len() * 8) as u64 + 1;
+        let rows = self.files.iter().map(|file| {
+            file.dataset.row_count().unwrap_or_else(|| guessed(file)).min(file.most_rows.unwrap_or(u64::MAX))
+        });
+        let rows = rows.sum::<u64>() as usize;
+        let is_exact = self.filters.is_empty()
+            && self.hints.is_empty()
+            && self.files.iter().all(|file| file.dataset.row_count().is_some());
+        let passing =
+            if self.filters.is_empty() { rows } else { rows.div_ceil(5) } / partition.map_or(1, |_| self.partitions);
+        Ok(Arc::new(Statistics {
+            num_rows: if is_exact && partition.is_none_or(|_| self.partitions == 1) {
+                Precision::Exact(rows)
+            } else {
+                Precision::Inexact(passing)
+            },
+            total_byte_size: Precision::Inexact(passing * BYTES_A_VALUE * self.schema().fields().len().max(1)),
+            column_statistics: vec![ColumnStatistics::new_unknown(); self.schema().fields().len()],
+        }))
+    }
+
+    fn with_fetch(&self, _: Option<usize>) -> Option<Arc<dyn DataSource>> {
+        None
+    }
+
+    fn fetch(&self) -> Option<usize> {
+        None
+    }
+
+    fn metrics(&self) -> ExecutionPlanMetricsSet {
+        self.metrics.clone()
+    }
+
+    /// Projections run where rows are decoded, which is in parallel even if the rows stay in order.
+    fn try_swapping_with_projection(&self, projection: &ProjectionExprs) -> EngineResult<Option<Arc<dyn DataSource>>> {
+        if projection.expr_iter().any(|own| is_volatile(&own)) {
+            return Ok(None);
+        }
+        let (mut source, schema) = (self.clone(), Arc::new(projection.project_schema(&self.schema())?));
+        // Merging into one that computes would repeat the work that the engine has taken care to share.
+        let only_picks = |own: &mut ProjectionExprs| own.expr_iter().all(|expr| expr.is::<Column>());
+        let merged =
+            source.projections.pop_if(only_picks).map_or(Ok(projection.clone()), |last| last.try_merge(projection))?;
+        source.schemas.truncate(source.projections.len());
+        source.projections.push(merged);
+        source.schemas.push(schema);
+        Ok(Some(Arc::new(source)))
+    }
+
+    fn try_pushdown_filters(
+        &self,
+        filters: Vec<PhysicalExprRef>,
+        _: &ConfigOptions,
+    ) -> EngineResult<FilterPushdownPropagation<Arc<dyn DataSource>>> {
+        let (mut source, outcome) =
+            (self.clone(), FilterPushdownPropagation::with_parent_pushdown_result(vec![PushedDown::No; filters.len()]));
+        for filter in filters.into_iter().filter(|own| own.is::<DynamicFilterPhysicalExpr>()) {
+            source.hints.push(
+                self.projections.iter().rev().try_fold(filter, |own, projection| projection.unproject_expr(&own))?,
+            );
+        }
+        Ok(if source.hints.len() > self.hints.len() {
+            outcome.with_updated_node(Arc::new(source) as _)
+        } else {
+            outcome
+        })
+    }
+
+    fn apply_expressions(
+        &self,
+        visit: &mut dyn FnMut(&PhysicalExprRef) -> EngineResult<TreeNodeRecursion>,
+    ) -> EngineResult<TreeNodeRecursion> {
+        let projected = self.projections.iter().flat_map(|own| own.iter()).map(|own| &own.expr);
+        for expr in self.filters.iter().chain(&self.hints).chain(projected) {
+            if visit(expr)? == TreeNodeRecursion::Stop {
+                return Ok(TreeNodeRecursion::Stop);
+            }
+        }
+        Ok(TreeNodeRecursion::Continue)
+    }
+}
