@@ -43,10 +43,11 @@ impl Dialect for Hive {
         Some(parser.parse_subexpr(precedence).map(|right| build(Box::new(left.clone()), Box::new(right))))
     }
 
-    /// `~` binds as tightly as a sign.
+    /// Signs bind more tightly than any operator.
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
-        let operand = parser.consume_token(&Token::Tilde).then(|| parser.parse_subexpr(XOR_PRECEDENCE))?;
-        Some(operand.map(|operand| Expr::UnaryOp { op: UnaryOperator::BitwiseNot, expr: Box::new(operand) }))
+        let signs = [(Token::Tilde, UnaryOperator::BitwiseNot), (Token::Minus, UnaryOperator::Minus)];
+        let (_, op) = signs.into_iter().find(|(sign, _)| parser.consume_token(sign))?;
+        Some(parser.parse_subexpr(XOR_PRECEDENCE).map(|operand| Expr::UnaryOp { op, expr: Box::new(operand) }))
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {

@@ -138,7 +138,7 @@ impl Session {
                     .run(statement)?
             }
         };
-        let has_header = self.settings.flag("hive.cli.print.header") && !matches!(statement, Statement::Set { .. });
+        let has_header = self.settings.flag("hive.cli.print.header") && !matches!(statement, Statement::Set { .. } | Statement::Repair { .. });
         let (rows, rows_written) = match effect {
             Effect::Done => (None, None),
             Effect::Rows(rows) => (Some(rows), None),

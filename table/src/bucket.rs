@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, FieldRef, Schema};
 use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::hive_type::type_text;
-use pilaster_scan::layout::{ByteValues, DecimalValues, TimestampValues, for_each_valid};
+use pilaster_scan::layout::{ByteValues, DecimalValues, TimestampValues, collection_parts, for_each_valid};
 use pilaster_scan::types::{TextLimit, find_field, hive_equivalent};
 use pilaster_scan::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -78,8 +78,22 @@ fn folded(columns: impl Iterator<Item = Result<Vec<i32>>>, rows: usize) -> Resul
 
 /// The hash by which Hive places each row of `columns`, whose logical types are `fields`.
 pub fn hive_hashes(fields: &[FieldRef], columns: &[ArrayRef], version: u8) -> Result<Vec<i32>> {
-    let each = fields.iter().zip(columns).map(|(field, column)| Hasher::new(field, version)?.hashes(column));
+    let each = fields.iter().zip(columns).map(|(field, column)| nested_hashes(field, column, version));
     folded(each, columns.first().map_or(0, |first| first.len()))
+}
+
+fn nested_hashes(field: &Field, array: &ArrayRef, version: u8) -> Result<Vec<i32>> {
+    let mut hashes = match field.data_type() {
+        DataType::Struct(fields) => hive_hashes(fields, array.as_struct().columns(), version)?,
+        DataType::List(item) => {
+            let (offsets, items) = collection_parts(array)?;
+            let items = nested_hashes(item, &items, version)?;
+            offsets.windows(2).map(|own| items[own[0] as usize..own[1] as usize].iter().copied().fold(0, fold)).collect()
+        }
+        _ => return Hasher::new(field, version)?.hashes(array),
+    };
+    hashes.iter_mut().enumerate().filter(|(row, _)| array.is_null(*row)).for_each(|(_, hash)| *hash = 0);
+    Ok(hashes)
 }
 
 /// Java's way to add one more part to a hash.

@@ -34,11 +34,14 @@ pub fn float(text: &str) -> Option<f32> {
     as_hive_has_it(number::float(text.as_bytes(), &Spelling::default()))
 }
 
-/// Days since 1970, of the date that `text` starts with.
+/// Days since 1970.
 pub fn date(text: &str) -> Option<i64> {
-    let text = text.trim_ascii();
-    let length = text.bytes().position(|byte| !byte.is_ascii_digit() && byte != b'-').unwrap_or(text.len());
-    Moment::parse(&text.as_bytes()[..length], &Spelling::default()).ok().map(|moment| moment.days)
+    Moment::parse(text.as_bytes(), &Spelling::default()).ok().filter(|own| !own.has_clock).map(|own| own.days)
+}
+
+/// The [`date`] that `text` starts with.
+pub fn leading_date(text: &str) -> Option<i64> {
+    date(text.trim_ascii().split(|c: char| !c.is_ascii_digit() && c != '-').next()?)
 }
 
 /// Nanoseconds since 1970.

@@ -5,6 +5,8 @@
 //! | `LATERAL VIEW [OUTER] f(x) v AS a, b` | `CROSS APPLY f(x) v (a, b)`, or `OUTER APPLY` |
 //! | `t TABLESAMPLE (BUCKET 1 OUT OF 4 ON k)` | `t (<bucket>, 1, 4, k)` |
 //! | `DISTRIBUTE BY a SORT BY b` | `ORDER BY <distribute>, a, <sort>, b` |
+//! | `day + 3 days` | `day + INTERVAL 3 days` |
+//! | `floor(t TO hour)` | `floor(t, 'hour')` |
 //!
 //! A `<marker>` is a placeholder token that no text can give.
 
@@ -64,6 +66,10 @@ fn marker(name: &str) -> Token {
     Token::Placeholder(name.to_owned())
 }
 
+fn is_unit(token: &Token) -> bool {
+    ["year", "month", "day", "hour", "minute", "second"].iter().any(|unit| is_word(token, unit) || is_word(token, &format!("{unit}s")))
+}
+
 impl Adapter<'_> {
     fn token(&self, ahead: usize) -> &Token {
         self.rest.get(ahead).map_or(&Token::EOF, |token| &token.token)
@@ -95,6 +101,10 @@ impl Adapter<'_> {
         } else if self.starts_with(&["select", "transform"]) && *self.token(2) == Token::LParen {
             return Err(Error::unsupported("TRANSFORM is not supported")
                 .with_help("pipe the query's output through the script"));
+        } else if matches!(before, Token::Plus | Token::Minus) && matches!(self.token(0), Token::Number(..) | Token::SingleQuotedString(_)) && is_unit(self.token(1)) && !self.out.iter().rev().take(2).any(|own| is_word(&own.token, "interval")) {
+            self.replace(0, [Token::make_keyword("INTERVAL")]);
+        } else if self.starts_with(&["to"]) && !is_unit(before) && *self.token(2) == Token::RParen {
+            self.replace(2, [Token::Comma, Token::SingleQuotedString(self.token(1).to_string())]);
         } else if is_word(before, "double") && self.starts_with(&["precision"]) {
             self.replace(1, []);
         } else {

@@ -6,8 +6,7 @@ use sqlparser::tokenizer::Token;
 use super::Cursor;
 use crate::syntax::{Change, Place, Statement, Storage};
 
-const REFUSED: [&str; 11] = [
-    "exchange partition",
+const REFUSED: [&str; 10] = [
     "archive",
     "unarchive",
     "compact",
@@ -46,6 +45,11 @@ impl Cursor<'_> {
                 true => Change::RenamePartition(self.partition()?),
                 false => Change::Rename(self.table_name()?),
             }
+        } else if self.sees("exchange partition") {
+            self.skip(1);
+            let partition = self.partition()?;
+            self.expect("with table")?;
+            Change::Exchange { partition, from: self.table_name()? }
         } else if self.eat("add columns") {
             Change::AddColumns { columns: self.list(Self::column)?, cascade: self.cascade() }
         } else if self.eat("replace columns") {

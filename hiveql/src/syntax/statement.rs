@@ -182,6 +182,8 @@ pub enum Change {
     /// None for `NOT CLUSTERED`.
     Cluster(Option<Clustering>),
     NotSorted,
+    /// Takes partitions over from another table.
+    Exchange { partition: PartitionSpec, from: TableName },
     Concatenate,
     Touch,
 }

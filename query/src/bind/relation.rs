@@ -30,6 +30,7 @@ pub(super) fn unnest(mut planned: Planned, count: usize, keeps_empty: bool) -> R
     for Named { value, .. } in &mut planned.columns[first..] {
         if let (Expr::Column(column), Type::Array(item)) = (&mut value.expr, value.ty.clone()) {
             arrays.push(column.clone());
+            column.relation = None;
             value.ty = *item;
         }
     }

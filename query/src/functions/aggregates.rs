@@ -7,15 +7,14 @@ use datafusion::arrow::datatypes::Float64Type;
 use datafusion::functions_aggregate as engine;
 use datafusion::functions_window as window;
 use datafusion::logical_expr::{AggregateUDF, Expr, Operator, WindowFunctionDefinition, WindowUDF, cast, lit};
-use datafusion::scalar::ScalarValue;
 use pilaster_scan::Result;
 
 use super::collect_set::CollectSet;
-use super::collections::items_in;
+use super::collections::{items_in, or_empty};
 use super::kernel::batchwise;
 use super::operators::number;
 use super::{Call, balanced, decimal};
-use crate::error::{FromEngine, wrong};
+use crate::error::wrong;
 use crate::typed::Typed;
 use crate::types::{MOST_DIGITS, Type};
 
@@ -56,10 +55,17 @@ const AGGREGATES: &[(&str, Aggregate)] = &[
     ("covar_pop", |own| own.of_doubles(engine::covariance::covar_pop_udaf(), "ff")),
     ("covar_samp", |own| own.of_doubles(engine::covariance::covar_samp_udaf(), "ff")),
     ("corr", |own| own.of_doubles(engine::correlation::corr_udaf(), "ff")),
+    ("regr_slope", |own| own.of_doubles(engine::regr::regr_slope_udaf(), "ff")),
+    ("regr_intercept", |own| own.of_doubles(engine::regr::regr_intercept_udaf(), "ff")),
+    ("regr_r2", |own| own.of_doubles(engine::regr::regr_r2_udaf(), "ff")),
+    ("regr_avgx", |own| own.of_doubles(engine::regr::regr_avgx_udaf(), "ff")),
+    ("regr_avgy", |own| own.of_doubles(engine::regr::regr_avgy_udaf(), "ff")),
+    ("regr_sxx", |own| own.of_doubles(engine::regr::regr_sxx_udaf(), "ff")),
+    ("regr_sxy", |own| own.of_doubles(engine::regr::regr_sxy_udaf(), "ff")),
+    ("regr_syy", |own| own.of_doubles(engine::regr::regr_syy_udaf(), "ff")),
+    ("regr_count", |own| own.call.count(2, 2).and_then(|()| count(own))),
     ("collect_list", |own| {
-        let list = own.call.exactly().map(|[value]| own.list_of(value))?;
-        let empty = Typed::new(lit(ScalarValue::new_default(&list.ty.arrow()).ours()?), list.ty.clone());
-        own.call.context.call("coalesce", vec![list, empty])
+        own.call.exactly().and_then(|[value]| or_empty(own.list_of(value)))
     }),
     ("collect_set", |own| {
         let [value] = own.call.exactly()?;

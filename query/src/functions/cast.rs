@@ -14,7 +14,7 @@ use pilaster_text::hive_values as text;
 use super::Context;
 use super::dates::{Clock, NANOS_PER_DAY, SECOND, in_calendar, seconds_and_nanos};
 use super::decimal::{Rounding, rescale, to_double};
-use super::kernel::{Batch, Row, batchwise, textwise};
+use super::kernel::{Batch, Row, batchwise, rowwise, textwise};
 use crate::error::{FromEngine, wrong};
 use crate::typed::Typed;
 use crate::types::Type;
@@ -68,7 +68,8 @@ impl Context<'_> {
         Ok(Typed::new(expr, to.clone()))
     }
 
-    /// The cast that a function makes of its argument, which spells booleans and decimals otherwise.
+    /// The cast that a function makes of its argument, which spells booleans and decimals otherwise, and lets
+    /// anything follow a date.
     pub fn convert(&self, value: Typed, to: &Type) -> Result<Typed> {
         match (&value.ty, to) {
             (Type::Boolean, Type::String) => Ok(textwise("as text", vec![value], |row| {
@@ -79,6 +80,7 @@ impl Context<'_> {
                     spell::to_string(|out| row.exact(0).into_iter().for_each(|own| spell::decimal(own, scale, out)));
                 row.place(0).map(|_| padded.trim_end_matches('0').trim_end_matches('.').to_owned().into())
             })),
+            (from, Type::Date) if from.is_text() => Ok(rowwise("leading date", vec![value], Type::Date, |row| text::leading_date(row.text(0)?))),
             _ => self.cast(value, to),
         }
     }
@@ -112,7 +114,7 @@ pub(crate) fn cast_array(array: &ArrayRef, from: &Type, to: &Type, clock: &Clock
         (_, Type::Varchar(length)) => batch.texts(&mut |row| spelled(row, from).map(|own| cut(own, *length, false))),
         (_, Type::Char(length)) => batch.texts(&mut |row| spelled(row, from).map(|own| cut(own, *length, true))),
         (_, Type::Binary) => batch.binaries(&mut |row| row.bytes(0).map(Cow::from)),
-        (_, Type::Date) if from.is_text() => batch.values(&data_type, &mut |row| text::date(row.text(0)?)),
+        (_, Type::Date) if from.is_text() => batch.values(&data_type, &mut |row| text::date(row.text(0)?.trim_ascii().split(' ').next()?)),
         (_, Type::Date) => {
             batch.values(&data_type, &mut |row| Some(seconds_and_nanos(row.exact(0)?).0.div_euclid(86_400)))
         }
@@ -172,6 +174,7 @@ fn spelled<'a>(row: Row<'a>, from: &Type) -> Option<Cow<'a, str>> {
         Type::String | Type::Varchar(_) | Type::Char(_) => return row.text(0).map(Cow::from),
         Type::Binary => return row.bytes(0).map(String::from_utf8_lossy),
         Type::Boolean => return Some(if row.integer(0)? == 1 { "TRUE" } else { "FALSE" }.into()),
+        Type::Float | Type::Double if !row.double(0)?.is_finite() => return row.double(0).map(|own| own.to_string().replace("inf", "Infinity").into()),
         Type::Float => text::spell_float(row.double(0)? as f32, &mut out),
         Type::Double => text::spell_float(row.double(0)?, &mut out),
         Type::Decimal(_, scale) => spell::decimal(row.exact(0)?, scale, &mut out),

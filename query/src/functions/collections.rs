@@ -5,16 +5,18 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, StructArray, UInt32Array, make_comparator, new_empty_array};
 use datafusion::arrow::buffer::OffsetBuffer;
-use datafusion::arrow::compute::{SortOptions, interleave, is_null, nullif, take};
+use datafusion::arrow::compute::{LexicographicalComparator, SortColumn, SortOptions, interleave, is_null, nullif, take};
 use datafusion::arrow::datatypes::{DataType, Fields};
 use datafusion::functions_nested as engine;
+use datafusion::logical_expr::lit;
+use datafusion::scalar::ScalarValue;
 use pilaster_scan::layout::{collection_of, collection_parts};
 use pilaster_scan::types::child_fields;
 use pilaster_scan::{Error, Result};
 
 use super::kernel::{Batch, Row, batchwise, reused};
 use super::{Call, Context, Function};
-use crate::error::{unknown, wrong};
+use crate::error::{FromEngine, unknown, wrong};
 use crate::typed::Typed;
 use crate::types::Type;
 
@@ -55,7 +57,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("map_keys map_values", |mut call| {
         let ([own], wants_keys) = (call.exactly()?, call.name == "map_keys");
         let Type::Map(key, value) = own.ty.clone() else { return call.mismatch(&[&own.ty]) };
-        Ok(of_each_item(call.name, own, usize::from(!wants_keys), if wants_keys { *key } else { *value }))
+        or_empty(of_each_item(call.name, own, usize::from(!wants_keys), if wants_keys { *key } else { *value }))
     }),
     ("sort_array", |mut call| match call.exactly()? {
         [own @ Typed { ty: Type::Array(_), .. }] => {
@@ -63,6 +65,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         }
         [own] => call.mismatch(&[&own.ty]),
     }),
+    ("sort_array_by", sort_by_fields),
     ("array_contains", |mut call| {
         let [array, wanted] = call.exactly()?;
         let common = if let Type::Array(item) = &array.ty { item.common_for_comparing(&wanted.ty) } else { None };
@@ -74,6 +77,36 @@ pub(super) const FUNCTIONS: &[Function] = &[
         }))
     }),
 ];
+
+/// An empty array in place of NULL.
+pub(super) fn or_empty(array: Typed) -> Result<Typed> {
+    let empty = Typed::new(lit(ScalarValue::new_default(&array.ty.arrow()).ours()?), array.ty.clone());
+    Ok(reused(datafusion::functions::core::coalesce(), vec![array, empty.clone()], empty.ty))
+}
+
+/// `sort_array_by(array, 'field', ..., 'desc')`
+fn sort_by_fields(call: Call) -> Result<Typed> {
+    call.count(2, usize::MAX)?;
+    let Some(mut names) = call.arguments[1..].iter().map(|own| own.constant_text().map(|own| own.to_lowercase())).collect::<Option<Vec<_>>>() else {
+        return wrong("`sort_array_by` takes an array, and constant names of fields");
+    };
+    let descending = names.len() > 1 && names.pop_if(|last| last == "asc" || last == "desc").is_some_and(|last| last == "desc");
+    let array = call.arguments[0].clone();
+    let keys = names.iter().map(|name| field(array.clone(), name)).collect::<Result<Vec<_>>>()?;
+    if !matches!(array.ty, Type::Array(_)) {
+        return call.mismatch(&[&array.ty]);
+    }
+    let (ty, name) = (array.ty.clone(), if descending { "sort_array_by_desc" } else { "sort_array_by" });
+    Ok(batchwise(name, [vec![array], keys].concat(), ty.clone(), move |batch| {
+        let (offsets, items) = collection_parts(&batch.arrays[0])?;
+        let options = Some(SortOptions { descending, nulls_first: !descending });
+        let keys = batch.arrays[1..].iter().map(|own| Ok(SortColumn { values: collection_parts(own)?.1, options }));
+        let compare = LexicographicalComparator::try_new(&keys.collect::<Result<Vec<_>>>()?)?;
+        let mut picks: Vec<u32> = (0..items.len() as u32).collect();
+        offsets.windows(2).for_each(|own| picks[own[0] as usize..own[1] as usize].sort_by(|a, b| compare.compare(*a as usize, *b as usize)));
+        collection_of(&ty.arrow(), offsets.clone(), take(&items, &UInt32Array::from(picks), None)?, batch.arrays[0].nulls().cloned())
+    }))
+}
 
 /// As in Hive, values that are all NULL are strings.
 fn of_one_type(context: &Context, mut values: Vec<Typed>) -> Result<(Vec<Typed>, Type)> {

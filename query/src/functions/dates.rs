@@ -156,7 +156,7 @@ fn moment(call: &Call, value: Typed) -> Result<Typed> {
     }
     Ok(rowwise("as moment", vec![value], Type::Timestamp, |row| {
         hive_values::timestamp(row.text(0)?)
-            .or_else(|| Some(i128::from(hive_values::date(row.text(0)?)?) * NANOS_PER_DAY))
+            .or_else(|| Some(i128::from(hive_values::leading_date(row.text(0)?)?) * NANOS_PER_DAY))
     }))
 }
 
@@ -199,6 +199,29 @@ fn part_of_clock(mut call: Call) -> Result<Typed> {
 fn date_as_text(mut call: Call, signature: &str, days: fn(Row) -> Option<i64>) -> Result<Typed> {
     Ok(textwise(call.name, call.take(signature)?, move |row| {
         days(row).map(|days| spell::to_string(|out| spell::date(days, out)).into())
+    }))
+}
+
+/// `floor(timestamp TO unit)`
+pub(super) fn floor(mut call: Call) -> Result<Typed> {
+    let [value, unit] = call.exactly()?;
+    let unit = unit.constant_text().unwrap_or_default().to_lowercase();
+    let (months, size) = match unit.as_str() {
+        "year" => (Some(12), NANOS_PER_DAY),
+        "quarter" => (Some(3), NANOS_PER_DAY),
+        "month" => (Some(1), NANOS_PER_DAY),
+        "week" => (None, 7 * NANOS_PER_DAY),
+        "day" => (None, NANOS_PER_DAY),
+        "hour" => (None, 3600 * SECOND),
+        "minute" => (None, 60 * SECOND),
+        "second" => (None, SECOND),
+        _ => return wrong("`floor` takes a number, or a timestamp TO a unit such as HOUR"),
+    };
+    Ok(rowwise(&format!("floor to {unit}"), vec![call.converted(value, 't')?], Type::Timestamp, move |row| {
+        const MONDAY: i128 = 4 * NANOS_PER_DAY;
+        let floored = row.exact(0).map(|own| own - (own - MONDAY).rem_euclid(size))?;
+        let (year, month, _) = civil_from_days((floored / NANOS_PER_DAY) as i64);
+        Some(months.map_or(floored, |months| i128::from(days_from_civil(year, (month - 1) / months * months + 1, 1)) * NANOS_PER_DAY))
     }))
 }
 

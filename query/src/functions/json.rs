@@ -141,7 +141,7 @@ fn respell(value: &str, depth: usize, out: &mut String) -> Option<()> {
         })?,
         b'"' => *out += &serde_json::to_string(&parsed::<Key>(value)?.0).ok()?,
         b'-' | b'0'..=b'9' if value.contains(['.', 'e', 'E']) => {
-            let number = hive_values::double(value)?;
+            let number = hive_values::double(value).filter(|own| own.is_finite())?;
             *out += &spell::to_string(|bytes| hive_values::spell_float(number, bytes));
         }
         _ => *out += value,

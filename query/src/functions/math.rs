@@ -141,6 +141,9 @@ fn round_double(value: f64, digits: i32, rounding: Rounding) -> Option<f64> {
 }
 
 fn floor_or_ceiling(mut call: Call) -> Result<Typed> {
+    if call.name == "floor" && call.arguments.len() == 2 {
+        return super::dates::floor(call);
+    }
     let ([value], is_floor) = (call.exactly()?, call.name == "floor");
     let value = number(&call, value)?;
     Ok(match value.ty {

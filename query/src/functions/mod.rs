@@ -14,7 +14,9 @@ pub(crate) mod kernel;
 mod math;
 mod operators;
 pub(crate) mod regexp;
+mod spelling;
 mod strings;
+mod url;
 
 use pilaster_scan::{Error, Result};
 
@@ -42,7 +44,7 @@ pub(crate) struct Call<'a> {
 /// Names, separated by spaces, and what binds a call of any of them.
 type Function = (&'static str, fn(Call) -> Result<Typed>);
 
-const SCALARS: [&[Function]; 8] = [
+const SCALARS: [&[Function]; 10] = [
     operators::FUNCTIONS,
     comparisons::FUNCTIONS,
     math::FUNCTIONS,
@@ -50,8 +52,15 @@ const SCALARS: [&[Function]; 8] = [
     dates::FUNCTIONS,
     regexp::FUNCTIONS,
     json::FUNCTIONS,
+    url::FUNCTIONS,
+    spelling::FUNCTIONS,
     collections::FUNCTIONS,
 ];
+
+/// Hive has these, so a script that calls one has made no mistake.
+const UNSUPPORTED: &str = "aes_decrypt aes_encrypt context_ngrams create_union current_user histogram_numeric in_file \
+    java_method logged_in_user mask_hash ngrams reflect reflect2 sentences version xpath xpath_boolean xpath_double \
+    xpath_float xpath_int xpath_long xpath_number xpath_short xpath_string";
 
 fn find<T: Copy>(table: &[(&'static str, T)], name: &str) -> Option<T> {
     table.iter().find(|(names, _)| names.split(' ').any(|own| own == name)).map(|(_, bind)| *bind)
@@ -68,6 +77,9 @@ pub(crate) fn names() -> Vec<&'static str> {
 
 impl Context<'_> {
     pub fn call(&self, name: &str, arguments: Vec<Typed>) -> Result<Typed> {
+        if find(&[(UNSUPPORTED, ())], name).is_some() {
+            return Err(Error::unsupported(format!("the function `{name}` is not supported")));
+        }
         let bind =
             SCALARS.iter().find_map(|table| find(table, name)).ok_or_else(|| unknown("function", name, names()))?;
         bind(Call { name, arguments, context: self })

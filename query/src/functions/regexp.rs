@@ -19,7 +19,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let mut known = Known::of(&arguments[1])?;
         Ok(rowwise("rlike", arguments, Type::Boolean, move |row| {
             let (text, is_empty) = (row.text(0)?, row.text(1)?.is_empty());
-            Some(!is_empty && row.require(known.get(row, 1)?.regex.is_match(text).map_err(gave_up))?)
+            Some(!is_empty && row.require(known.get(row, 1)?.regex_for(text).is_match(text).map_err(gave_up))?)
         }))
     }),
     ("regexp_extract", |mut call| {
@@ -61,6 +61,8 @@ pub(crate) struct Pattern {
     /// What it matches, if that is one fixed text.
     literal: Option<String>,
     regex: Regex,
+    /// Java's `$` also matches before a last line end. That takes the slow engine, so it is only for such text.
+    for_ended_lines: Option<Regex>,
 }
 
 /// The pattern of the last row, which is usually that of the next.
@@ -95,10 +97,15 @@ impl Pattern {
         let regex = Regex::new(&translated(text));
         let regex = regex
             .map_err(|cause| Error::invalid_argument(format!("`{text}` is not a regular expression ({cause})")))?;
+        let for_ended_lines = translated(text).strip_suffix('$').and_then(|rest| Regex::new(&format!(r"{rest}(?:$|(?=\r?\n\z))")).ok());
         let is_special = |c: char| r"\.^$|?*+()[]{}".contains(c);
         let escaped = text.strip_prefix('\\').filter(|rest| rest.len() == 1 && rest.starts_with(is_special));
         let literal = escaped.or(Some(text).filter(|own| !own.is_empty() && !own.contains(is_special)));
-        Ok(Self { text: text.to_owned(), literal: literal.map(str::to_owned), regex })
+        Ok(Self { text: text.to_owned(), literal: literal.map(str::to_owned), regex, for_ended_lines })
+    }
+
+    fn regex_for(&self, text: &str) -> &Regex {
+        self.for_ended_lines.as_ref().filter(|_| text.ends_with('\n')).unwrap_or(&self.regex)
     }
 
     /// Those of the first match from `start` on. Group 0 is the match.
@@ -108,7 +115,7 @@ impl Pattern {
                 .find(literal.as_str())
                 .map(|at| vec![Some(start + at..start + at + literal.len())]));
         }
-        let found = self.regex.captures_from_pos(text, start).map_err(gave_up)?;
+        let found = self.regex_for(text).captures_from_pos(text, start).map_err(gave_up)?;
         Ok(found.map(|found| found.iter().map(|group| group.map(|own| own.range())).collect()))
     }
 

@@ -11,7 +11,6 @@ use datafusion_spark::function as spark;
 use encoding_rs::Encoding;
 use pilaster_scan::{Error, Result};
 
-use super::decimal::{Rounding, rescale};
 use super::kernel::{Row, batchwise, reused, rowwise, textwise};
 use super::{Call, Function};
 use crate::typed::Typed;
@@ -40,7 +39,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("find_in_set", |call| as_is(call, unicode::find_in_set(), "ss", Type::Int)),
     ("substring_index", |call| as_is(call, unicode::substr_index(), "ssi", Type::String)),
     ("levenshtein", |call| as_is(call, string::levenshtein(), "ss", Type::Int)),
-    ("concat", |call| as_is(call, spark::string::concat(), "s*", Type::String)),
+    ("concat", |mut call| match !call.arguments.is_empty() && call.arguments.iter().all(|own| own.ty == Type::Binary) {
+        true => Ok(batchwise("concat", call.take("b*")?, Type::Binary, |batch| {
+            batch.binaries(&mut |row| (0..row.len()).map(|own| row.bytes(own)).collect::<Option<Vec<_>>>().map(|own| own.concat().into()))
+        })),
+        false => as_is(call, spark::string::concat(), "s*", Type::String),
+    }),
     ("soundex", |call| as_is(call, spark::string::soundex(), "s", Type::String)),
     ("chr", |call| as_is(call, spark::string::char(), "i", Type::String)),
     ("uuid", |call| as_is(call, string::uuid(), "", Type::String)),
@@ -48,7 +52,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("sha sha1", |call| as_is(call, spark::hash::sha1(), "b", Type::String)),
     ("crc32", |call| as_is(call, spark::hash::crc32(), "b", Type::BigInt)),
     ("unhex", |call| as_is(call, spark::math::unhex(), "s", Type::Binary)),
-    ("parse_url", |call| as_is(call, spark::url::try_parse_url(), "ss?s", Type::String)),
+
     ("sha2", |mut call| {
         call.arguments = call.take("bi")?;
         let [bytes, bits] = call.exactly()?;
@@ -110,7 +114,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
             batch.binaries(&mut |row| row.require(encode(row.text(0)?, row.text(1)?)).map(Cow::from))
         }))
     }),
-    ("format_number", format_number),
     ("current_database", |call| call.count(0, 0).map(|()| Typed::text(call.context.database))),
 ];
 
@@ -186,14 +189,13 @@ fn pad(mut call: Call) -> Result<Typed> {
 }
 
 /// Arrays give their items, and NULL is left out.
-fn concat_with_separator(mut call: Call) -> Result<Typed> {
+fn concat_with_separator(call: Call) -> Result<Typed> {
     call.count(2, usize::MAX)?;
     let text_or_texts = |own: Typed| match own.ty {
-        Type::Array(_) => call.context.cast(own, &Type::array(Type::String)),
+        Type::Array(ref item) if item.is_text() => call.context.cast(own, &Type::array(Type::String)),
         _ => call.converted(own, 's'),
     };
     let arguments = call.arguments.clone().into_iter().map(text_or_texts).collect::<Result<_>>()?;
-    call.arguments.clear();
     Ok(batchwise("concat_ws", arguments, Type::String, |batch| {
         let lists: Vec<_> = batch.arrays.iter().map(|array| array.as_list_opt::<i32>()).collect();
         batch.texts(&mut |row| {
@@ -242,34 +244,3 @@ fn encode(text: &str, name: &str) -> Result<Vec<u8>> {
     }
 }
 
-/// Java's `#,##0.00`, which rounds half to even.
-fn format_number(mut call: Call) -> Result<Typed> {
-    let [value, digits] = call.exactly()?;
-    if digits.ty.is_text() {
-        return Err(
-            Error::unsupported("format_number with a pattern is not supported").with_help("give the number of digits")
-        );
-    }
-    let value = super::operators::number(&call, value)?;
-    let scale = value.ty.as_decimal().map(|(_, scale)| i64::from(scale));
-    Ok(textwise("format_number", vec![value, call.converted(digits, 'i')?], move |row| {
-        let digits = row.integer(1).filter(|digits| (0..=340).contains(digits))?;
-        let plain = match scale {
-            None => format!("{:.*}", digits as usize, row.double(0)?),
-            Some(scale) => {
-                let (kept, mut out) = (digits.min(scale), Vec::new());
-                pilaster_scan::spell::decimal(
-                    rescale(row.exact(0)?, (kept - scale) as i32, Rounding::HalfEven)?,
-                    kept as u8,
-                    &mut out,
-                );
-                let point = if kept == 0 && digits > 0 { "." } else { "" };
-                format!("{}{point}{}", String::from_utf8_lossy(&out), "0".repeat((digits - kept) as usize))
-            }
-        };
-        let (mut grouped, first) = (plain.clone(), usize::from(plain.starts_with('-')));
-        let whole_digits = plain[first..].bytes().take_while(u8::is_ascii_digit).count();
-        (3..whole_digits).step_by(3).for_each(|from_point| grouped.insert(first + whole_digits - from_point, ','));
-        Some(grouped.into())
-    }))
-}

@@ -162,7 +162,12 @@ impl DataSource for Source {
     }
 
     fn eq_properties(&self) -> EquivalenceProperties {
-        EquivalenceProperties::new(self.schema())
+        // The optimizer may have dropped a sort because a projection that is now in here gave a constant.
+        let project = |held: EquivalenceProperties, (projection, schema): (&ProjectionExprs, &SchemaRef)| {
+            projection.projection_mapping(held.schema()).map(|mapping| held.project(&mapping, schema.clone()))
+        };
+        let projected = self.projections.iter().zip(&self.schemas).try_fold(EquivalenceProperties::new(self.columns.schema.clone()), project);
+        projected.unwrap_or_else(|_| EquivalenceProperties::new(self.schema()))
     }
 
     fn scheduling_type(&self) -> SchedulingType {

@@ -49,6 +49,9 @@ impl Runner<'_> {
         if *change == Change::Concatenate {
             return self.concatenate(&found, spec);
         }
+        if let Change::Exchange { partition, from } = change {
+            return partitions::exchange(&self.tables.get_stored(from)?, &found, partition);
+        }
         let _only_writer = super::drop::lock([&found])?;
         found.edit(|found, edit| {
             if spec.is_empty() {
@@ -70,7 +73,7 @@ impl Runner<'_> {
                 own.storage =
                     Some(storage::declared(own.storage.take().unwrap_or_else(|| found.table.storage.clone()), clauses)?)
             }
-            Change::AddColumns { .. } => own.column_count = None,
+            Change::AddColumns { columns, .. } => own.column_count = own.column_count.map(|count| count + columns.len()),
             Change::Touch => {}
             _ => {
                 return Err(
@@ -160,7 +163,7 @@ impl Runner<'_> {
                 doubt_buckets(found)?;
             }
             Change::NotSorted => table.clustering.iter_mut().for_each(|own| own.sorted_by.clear()),
-            Change::Touch | Change::Concatenate => {}
+            Change::Touch | Change::Concatenate | Change::Exchange { .. } => {}
         }
         self.check_types(found, &old_types)
     }

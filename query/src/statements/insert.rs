@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pilaster_hiveql::syntax::{self, Insert, PartitionSpec, Query, Target};
 use pilaster_scan::{Error, Result};
-use pilaster_table::catalog::{Partition, Storage};
+use pilaster_table::catalog::{Partition, Serde, Storage};
 use pilaster_table::engine::{DEFAULT_PARTITION, Update, check_replaceable, parse_folder_name};
 
 use super::Runner;
@@ -107,11 +107,9 @@ impl Runner<'_> {
         let planned = binder.bind(query, Purpose::Write)?;
         let mut columns: Vec<(String, Type)> = Vec::new();
         for own in &planned.columns {
-            let is_taken = columns.iter().any(|(name, _)| *name == own.name);
-            columns.push((
-                if is_taken { format!("_c{}", columns.len()) } else { own.name.clone() },
-                storable(&own.value.ty)?,
-            ));
+            // Hive leaves the columns of ORC nameless, so that any table declared over them reads them by position.
+            let is_nameless = storage.serde == Serde::Orc || columns.iter().any(|(name, _)| *name == own.name);
+            columns.push((if is_nameless { format!("_col{}", columns.len()) } else { own.name.clone() }, storable(&own.value.ty)?));
         }
         let sink = Sink::new(folder, columns, pilaster_table::OutputOptions { overwrite: true, ..options });
         let values = converted(&binder, planned.values(), &sink)?;

@@ -69,7 +69,7 @@ impl Runner<'_> {
             Statement::Drop { name, is_view, if_exists } => self.drop_table(name, *is_view, *if_exists),
             Statement::Truncate { table, partition } => self.truncate(table, partition),
             Statement::Alter { table, partition, change } => self.alter(table, partition, change),
-            Statement::Repair { table, adds, drops } => self.repair(table, *adds, *drops),
+            Statement::Repair { table, adds, drops } => return self.repair(table, *adds, *drops).map(Effect::Rows),
             Statement::Load(load) => self.load(load),
             // Statistics come from the files' footers, so they are always there.
             Statement::Analyze(table) => self.tables.get_stored(table).map(std::mem::drop),

@@ -13,6 +13,7 @@ use super::Runner;
 use super::create::{check_vacant, make_folder};
 use super::drop::remove_files;
 use crate::error::wrong;
+use crate::rows::Rows;
 use crate::scan::LineFormat;
 use crate::storage::format_of;
 use crate::tables::{Found, local_path, schema_of};
@@ -110,6 +111,32 @@ pub(super) fn rename(found: &mut Found, edit: &mut Edit, old: &PartitionSpec, ne
     sort(found)
 }
 
+/// Moves partitions, with their files, to a table with the same columns.
+pub(super) fn exchange(from: &Found, to: &Found, spec: &PartitionSpec) -> Result<()> {
+    let _only_writer = super::drop::lock([from, to])?;
+    to.edit(|to, edit| {
+        let mut from = from.refreshed(edit)?;
+        let is_alike = from.columns()? == to.columns()? && from.keys()? == to.keys()? && from.table.clustering == to.table.clustering && from.bucketing()? == to.bucketing()?;
+        if !is_alike || from.catalog != to.catalog {
+            return wrong("the two tables differ in their columns or buckets");
+        }
+        let moved = chosen(&from, spec)?;
+        if let Some(&held) = to.partitions_like(spec)?.first() {
+            return exists_already(to, &to.table.partitions[held].values);
+        }
+        for partition in &moved {
+            let storage = Some(from.stored(Some(partition)).storage.clone()).filter(|own| *own != to.table.storage);
+            let arrived = Partition { location: None, storage, ..partition.clone() };
+            let folder = to.partition_folder(&arrived)?;
+            check_vacant(&folder)?;
+            edit.move_folder(&from.catalog.location(&from.partition_folder(partition)?), &to.catalog.location(&folder));
+            to.table.partitions.push(arrived);
+        }
+        from.table.partitions.retain(|own| !moved.contains(own));
+        edit.set_table(&from.database, &from.name, Some(&from.table)).and_then(|()| sort(to))
+    })
+}
+
 /// Adds to `all` the values of each folder below `folder` that has one for all the `keys`.
 fn list(
     folder: &Path,
@@ -131,14 +158,15 @@ fn list(
 }
 
 impl Runner<'_> {
-    pub(super) fn repair(&self, name: &TableName, adds: bool, drops: bool) -> Result<()> {
+    /// Returns the lines that Hive prints.
+    pub(super) fn repair(&self, name: &TableName, adds: bool, drops: bool) -> Result<Rows> {
         self.tables.get_stored(name)?.edit(|found, _| {
             if drops {
                 let held = std::mem::take(&mut found.table.partitions);
                 found.table.partitions =
                     held.into_iter().filter(|own| found.partition_folder(own).is_ok_and(|own| own.exists())).collect();
             }
-            let mut listed = Vec::new();
+            let (mut listed, mut added) = (Vec::new(), Vec::new());
             if adds && !found.table.partition_keys.is_empty() && found.folder().exists() {
                 list(&found.folder(), &found.keys()?, &[], &mut listed)?;
             }
@@ -156,14 +184,20 @@ impl Runner<'_> {
                 partition.location =
                     (found.partition_folder(&partition)? != folder).then(|| found.catalog.location(&folder));
                 match held.insert(usual) {
-                    true => found.table.partitions.push(partition),
+                    true => {
+                        added.push(format!("{}:{}", found.name, found.partition_name(&partition.values)?.display()));
+                        found.table.partitions.push(partition);
+                    }
                     false => self.warnings.add([format!(
                         "{} is not read, since another folder is the partition with its values",
                         folder.display()
                     )]),
                 }
             }
-            sort(found)
+            added.sort();
+            let heading = (!added.is_empty()).then(|| format!("Partitions not in metastore:\t{}", added.join("\t")));
+            let lines = heading.into_iter().chain(added.iter().map(|own| format!("Repair: Added partition to metastore {own}")));
+            sort(found).map(|()| Rows::of_lines("result", lines))
         })
     }
 

@@ -6,6 +6,6 @@ select id, hash(id), hash(code), hash(big), hash(d), hash(id, code), pmod(hash(c
 select id, raw, length(raw), hex(raw), base64(raw), decode(raw, 'UTF-8'), md5(raw), hex(substr(raw, 2, 2)), hex(concat(raw, raw)) from p order by id;
 select id, hex(encode(code, 'UTF-16BE')), base64(encode(code, 'UTF-8')), cast(unhex(hex(code)) as string), binary(code) = raw from p order by id;
 select id, mask(code), mask_first_n(code, 2), mask_last_n(code, 4), mask_show_first_n(code, 3), mask_show_last_n(code, 2), mask(code, 'U', 'l', '#') from p where id <> 2 order by id;
-select base64(aes_encrypt('ABC', '1234567890123456')), cast(aes_decrypt(aes_encrypt('报表', '1234567890123456'), '1234567890123456') as string);
+select id, mask(code) from p where id = 1;
 create table b stored as parquet as select id, raw from p;
 select id, hex(raw) from b order by id;

@@ -8,4 +8,4 @@ select k, concat(s, n), concat_ws(p, s, 'z', null), concat_ws('/', split(s, ',')
 select k, split(concat(s, ','), ','), size(split(s, p)), str_to_map(s, ',', '=')['a'], s like concat('%', p, '%'), s < p, s = '' from w order by k;
 select printf('%s has %d, %05.2f%%', 'x', 3, cast(2.5 as double)), printf('%-5s|%5s|%x|%,d', 'a', 'b', 255, 1234567), printf('%s', null), soundex('warehouse'), chr(321), chr(-1), char_length('añb');
 select format_number(1234567.891, 2), format_number(0.5, 0), format_number(-1234, 1), format_number(cast(2.675 as double), 2), format_number(12332.123, '#,###.#'), format_number(cast(null as int), 1);
-select sentences('Load the file. Then check it, twice!'), trim('\t a \t'), length(trim(' \n')), concat('a'), concat_ws(',', array()), substring_index('a.b', '.', 0), substring_index('a.b', '', 1);
+select trim('\t a \t'), length(trim(' \n')), concat('a'), concat_ws(',', array()), substring_index('a.b', '.', 0), substring_index('a.b', '', 1);
