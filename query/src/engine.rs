@@ -6,9 +6,13 @@ use std::sync::Arc;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::execution::TaskContext;
+use datafusion::execution::disk_manager::DiskManagerBuilder;
+use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::session_state::SessionStateBuilder;
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::optimizer::Optimizer;
+use datafusion::optimizer::optimize_projections::OptimizeProjections;
 use datafusion::physical_expr::{Distribution, OrderingRequirements};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_optimizer::output_requirements::OutputRequirementExec;
@@ -24,6 +28,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, watch};
 
 use crate::error::{EngineResult, FromEngine};
+use crate::joins::{Caution, HeldSides, Strategies, order_joins};
 use crate::rows::Batches;
 use crate::scan::Source;
 use crate::settings::Settings;
@@ -111,19 +116,33 @@ impl Engine {
         })
     }
 
-    pub fn prepare(&self, plan: &LogicalPlan, settings: &Settings) -> Result<Prepared> {
+    pub fn prepare(&self, plan: &LogicalPlan, settings: &Settings, caution: Caution) -> Result<Prepared> {
         let mut config = SessionConfig::new()
             .with_target_partitions(self.workers.threads())
             .with_create_default_catalog_and_schema(false);
         // Scans share out their own work, and dealing out batches would lose the order of a sorted subquery.
         config.options_mut().optimizer.enable_round_robin_repartition = false;
-        let memory = RuntimeEnvBuilder::new().with_memory_limit(self.memory_bytes, 1.0).build_arc().ours()?;
+        config.options_mut().optimizer.join_reordering = false;
+        let disk = DiskManagerBuilder::default().with_max_temp_directory_size(u64::MAX);
+        let memory = RuntimeEnvBuilder::new()
+            .with_memory_pool(Arc::new(FairSpillPool::new(self.memory_bytes)))
+            .with_disk_manager_builder(disk)
+            .build_arc()
+            .ours()?;
         let mut state = SessionStateBuilder::new()
             .with_config(config)
             .with_runtime_env(memory)
             .with_physical_optimizer_rules(Vec::new())
             .build();
-        let logical = state.optimize(plan).ours()?;
+        let (mut logical, mut held) = (state.optimize(plan).ours()?, HeldSides::new());
+        if any_step(&logical, |step| matches!(step, LogicalPlan::Join(_)))? {
+            (logical, held) = order_joins(logical, &state).ours()?;
+            logical = Optimizer::with_rules(vec![Arc::new(OptimizeProjections::new())])
+                .optimize(logical, &state, |_, _| {})
+                .ours()?;
+        }
+        let strategies = Strategies::new(held, caution, self.memory_bytes, settings)?;
+        let may_end_early = any_step(&logical, |step| matches!(step, LogicalPlan::Limit(_)))?;
         if settings.is_strict("cartesian.product")?
             && any_step(&logical, |step| matches!(step, LogicalPlan::Join(join) if join.on.is_empty()))?
         {
@@ -148,9 +167,10 @@ impl Engine {
         physical.apply(add).ours()?;
         let partitions = if keeps_order || bytes < LEAST_BYTES_TO_SHARE { 1 } else { self.workers.threads() };
         state.config_mut().options_mut().execution.target_partitions = partitions;
-        let share_out = |step: Arc<dyn ExecutionPlan>| match Source::of(step.as_ref()) {
-            Some(source) => Ok(Transformed::yes(source.in_partitions(partitions))),
-            None => keep_sorts(step),
+        let share_out = |step: Arc<dyn ExecutionPlan>| match (Source::of(step.as_ref()), step.downcast_ref()) {
+            (Some(source), _) => Ok(Transformed::yes(source.in_partitions(partitions))),
+            (_, Some(join)) => strategies.choose(join, partitions, may_end_early).map(Transformed::yes),
+            _ => keep_sorts(step),
         };
         let physical = physical.transform_up(share_out).ours()?.data;
         let optimized = PhysicalOptimizer::new()

@@ -16,6 +16,7 @@ mod bind;
 mod engine;
 mod error;
 mod functions;
+mod joins;
 mod rows;
 mod scan;
 mod session;

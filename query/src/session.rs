@@ -134,11 +134,19 @@ impl Session {
             }
             statement => {
                 let Self { tables, settings, engine, memory_limit } = self;
-                Runner { tables, settings, engine, memory_limit: *memory_limit, warnings: warnings.clone() }
-                    .run(statement)?
+                Runner {
+                    tables,
+                    settings,
+                    engine,
+                    memory_limit: *memory_limit,
+                    warnings: warnings.clone(),
+                    caution: Default::default(),
+                }
+                .run(statement)?
             }
         };
-        let has_header = self.settings.flag("hive.cli.print.header") && !matches!(statement, Statement::Set { .. } | Statement::Repair { .. });
+        let has_header = self.settings.flag("hive.cli.print.header")
+            && !matches!(statement, Statement::Set { .. } | Statement::Repair { .. });
         let (rows, rows_written) = match effect {
             Effect::Done => (None, None),
             Effect::Rows(rows) => (Some(rows), None),

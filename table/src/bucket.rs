@@ -88,7 +88,10 @@ fn nested_hashes(field: &Field, array: &ArrayRef, version: u8) -> Result<Vec<i32
         DataType::List(item) => {
             let (offsets, items) = collection_parts(array)?;
             let items = nested_hashes(item, &items, version)?;
-            offsets.windows(2).map(|own| items[own[0] as usize..own[1] as usize].iter().copied().fold(0, fold)).collect()
+            offsets
+                .windows(2)
+                .map(|own| items[own[0] as usize..own[1] as usize].iter().copied().fold(0, fold))
+                .collect()
         }
         _ => return Hasher::new(field, version)?.hashes(array),
     };

@@ -67,7 +67,9 @@ fn marker(name: &str) -> Token {
 }
 
 fn is_unit(token: &Token) -> bool {
-    ["year", "month", "day", "hour", "minute", "second"].iter().any(|unit| is_word(token, unit) || is_word(token, &format!("{unit}s")))
+    ["year", "month", "day", "hour", "minute", "second"]
+        .iter()
+        .any(|unit| is_word(token, unit) || is_word(token, &format!("{unit}s")))
 }
 
 impl Adapter<'_> {
@@ -101,7 +103,11 @@ impl Adapter<'_> {
         } else if self.starts_with(&["select", "transform"]) && *self.token(2) == Token::LParen {
             return Err(Error::unsupported("TRANSFORM is not supported")
                 .with_help("pipe the query's output through the script"));
-        } else if matches!(before, Token::Plus | Token::Minus) && matches!(self.token(0), Token::Number(..) | Token::SingleQuotedString(_)) && is_unit(self.token(1)) && !self.out.iter().rev().take(2).any(|own| is_word(&own.token, "interval")) {
+        } else if matches!(before, Token::Plus | Token::Minus)
+            && matches!(self.token(0), Token::Number(..) | Token::SingleQuotedString(_))
+            && is_unit(self.token(1))
+            && !self.out.iter().rev().take(2).any(|own| is_word(&own.token, "interval"))
+        {
             self.replace(0, [Token::make_keyword("INTERVAL")]);
         } else if self.starts_with(&["to"]) && !is_unit(before) && *self.token(2) == Token::RParen {
             self.replace(2, [Token::Comma, Token::SingleQuotedString(self.token(1).to_string())]);

@@ -35,6 +35,9 @@ impl Cursor<'_> {
         if self.eat("recover partitions") {
             return Ok(Statement::Repair { table, adds: true, drops: false });
         }
+        if self.eat("touch") {
+            return Ok(Statement::Alter { table, partition: self.partition()?, change: Change::Touch });
+        }
         Ok(Statement::Alter { table, partition: self.partition()?, change: self.change()? })
     }
 
@@ -76,7 +79,6 @@ impl Cursor<'_> {
                 ("not clustered", Change::Cluster(None)),
                 ("not sorted", Change::NotSorted),
                 ("concatenate", Change::Concatenate),
-                ("touch", Change::Touch),
             ];
             plain
                 .into_iter()

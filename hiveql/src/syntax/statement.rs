@@ -183,7 +183,10 @@ pub enum Change {
     Cluster(Option<Clustering>),
     NotSorted,
     /// Takes partitions over from another table.
-    Exchange { partition: PartitionSpec, from: TableName },
+    Exchange {
+        partition: PartitionSpec,
+        from: TableName,
+    },
     Concatenate,
     Touch,
 }

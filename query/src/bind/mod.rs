@@ -21,6 +21,7 @@ use pilaster_scan::Result;
 
 use crate::error::{EngineResult, FromEngine, wrong};
 use crate::functions::Context;
+use crate::joins::Role;
 use crate::scan::ScanContext;
 use crate::tables::Tables;
 use crate::typed::Typed;
@@ -69,6 +70,21 @@ struct Surroundings<'a> {
     /// The columns of the query that this one is an expression of.
     outer: &'a [Named],
     view_depth: usize,
+    hints: &'a [(String, Vec<String>)],
+    /// What a hint asks of the tables in here.
+    role: Option<Role>,
+}
+
+impl Surroundings<'_> {
+    /// For what the select's hints know as `name`.
+    fn within(&self, name: &str) -> Self {
+        let role = |(hint, tables): &(String, Vec<String>)| match hint.as_str() {
+            "mapjoin" | "broadcast" if tables.iter().any(|own| own == name) => Some(Role::Held),
+            "streamtable" if tables.iter().any(|own| own == name) => Some(Role::Streamed),
+            _ => None,
+        };
+        Self { role: self.hints.iter().find_map(role).or(self.role), ..self.clone() }
+    }
 }
 
 impl Planned {
@@ -97,7 +113,14 @@ impl<'a> Binder<'a> {
     }
 
     fn surroundings(&self) -> Surroundings<'a> {
-        Surroundings { database: &self.tables.database, with: Vec::new(), outer: &[], view_depth: 0 }
+        Surroundings {
+            database: &self.tables.database,
+            with: Vec::new(),
+            outer: &[],
+            view_depth: 0,
+            hints: &[],
+            role: None,
+        }
     }
 
     pub fn bind(&self, query: &Query, purpose: Purpose) -> Result<Planned> {

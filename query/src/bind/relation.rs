@@ -44,16 +44,24 @@ impl Binder<'_> {
         match relation {
             Relation::Table { source: Source::Named(name), alias, sample } => {
                 let alias = alias.clone().unwrap_or(Alias { name: name.name.clone(), columns: Vec::new() });
-                self.named(name, &alias, sample.as_ref(), around).map_err(|error| error.in_script(name.at))
+                self.named(name, &alias, sample.as_ref(), &around.within(&alias.name))
+                    .map_err(|error| error.in_script(name.at))
             }
             Relation::Table { source: Source::Path { path, format, at }, alias, sample } => {
                 let alias = alias.clone().unwrap_or(Alias { name: "files".into(), columns: Vec::new() });
                 let scan = || {
-                    self.scan(Origin::of_path(path, format.as_deref(), &self.scans)?, &alias, sample.as_ref(), around)
+                    self.scan(
+                        Origin::of_path(path, format.as_deref(), &self.scans)?,
+                        &alias,
+                        sample.as_ref(),
+                        &around.within(&alias.name),
+                    )
                 };
                 scan().map_err(|error: Error| error.in_script(*at))
             }
-            Relation::Query { query, alias } => self.query(query, around, Purpose::Subquery)?.aliased(alias.as_ref()),
+            Relation::Query { query, alias } => self
+                .query(query, &around.within(alias.as_ref().map_or("", |own| &own.name)), Purpose::Subquery)?
+                .aliased(alias.as_ref()),
             Relation::Join { left, right, kind, on, using } => self.join(
                 self.relation(left, around)?,
                 self.relation(right, around)?,
@@ -88,18 +96,25 @@ impl Binder<'_> {
                 let Some(view) = &found.table.view else {
                     return self.scan(Origin::Table(Box::new(found)), alias, sample, around);
                 };
-                self.view(&found, view, around.view_depth)
+                self.view(&found, view, around)
                     .map_err(|error| error.without_script_position().at(format!("view `{}`", found.name)))?
             }
         };
         if sample.is_some() { wrong("TABLESAMPLE needs a table that has files") } else { planned.aliased(Some(alias)) }
     }
 
-    fn view(&self, found: &Found, view: &View, depth: usize) -> Result<Planned> {
-        let (Statement::Query(query), true) = (parse_statement(&view.text, (1, 1))?, depth < DEEPEST_VIEW) else {
+    fn view(&self, found: &Found, view: &View, around: &Surroundings) -> Result<Planned> {
+        let (Statement::Query(query), true) = (parse_statement(&view.text, (1, 1))?, around.view_depth < DEEPEST_VIEW)
+        else {
             return wrong("it refers to itself");
         };
-        let around = Surroundings { database: &view.database, with: Vec::new(), outer: &[], view_depth: depth + 1 };
+        let around = Surroundings {
+            database: &view.database,
+            with: Vec::new(),
+            outer: &[],
+            view_depth: around.view_depth + 1,
+            ..*around
+        };
         let mut planned = self.query(&query, &around, Purpose::Subquery)?;
         if !planned.columns.iter().map(|own| &own.name).eq(&view.source_columns) {
             let by_name = |name: &String| {
@@ -144,7 +159,8 @@ impl Binder<'_> {
             of_files = of_files.filter(|_| keys == own_keys);
             filter = Some(self.bucket_of(keys, out_of as i32, version)?.expr.eq(Typed::int(number as i32 - 1).expr));
         }
-        let provider = TableProvider::new(origin, columns, &fresh_names, of_files, self.scans.clone());
+        let mut provider = TableProvider::new(origin, columns, &fresh_names, of_files, self.scans.clone());
+        provider.role = around.role;
         let plan = LogicalPlanBuilder::scan(table, provider_as_source(Arc::new(provider)), None)
             .and_then(LogicalPlanBuilder::build)
             .ours()?;

@@ -41,7 +41,7 @@ impl Binder<'_> {
         purpose: Purpose,
     ) -> Result<(Planned, BoundOrder)> {
         let mut input = match &select.from {
-            Some(relation) => self.relation(relation, around)?,
+            Some(relation) => self.relation(relation, &Surroundings { hints: &select.hints, ..around.clone() })?,
             None => Planned { plan: LogicalPlanBuilder::empty(true).build().ours()?, columns: Vec::new(), task: None },
         };
         if let Some(filter) = &select.filter {

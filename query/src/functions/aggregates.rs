@@ -49,9 +49,9 @@ const AGGREGATES: &[(&str, Aggregate)] = &[
         Ok(own.aggregate(function, vec![value.clone()], value.ty))
     }),
     ("variance var_pop", |own| own.of_doubles(engine::variance::var_pop_udaf(), "f")),
-    ("var_samp", |own| own.of_doubles(engine::variance::var_samp_udaf(), "f")),
+    ("var_samp", |own| own.of_sample(engine::variance::var_samp_udaf())),
     ("std stddev stddev_pop", |own| own.of_doubles(engine::stddev::stddev_pop_udaf(), "f")),
-    ("stddev_samp", |own| own.of_doubles(engine::stddev::stddev_udaf(), "f")),
+    ("stddev_samp", |own| own.of_sample(engine::stddev::stddev_udaf())),
     ("covar_pop", |own| own.of_doubles(engine::covariance::covar_pop_udaf(), "ff")),
     ("covar_samp", |own| own.of_doubles(engine::covariance::covar_samp_udaf(), "ff")),
     ("corr", |own| own.of_doubles(engine::correlation::corr_udaf(), "ff")),
@@ -64,9 +64,7 @@ const AGGREGATES: &[(&str, Aggregate)] = &[
     ("regr_sxy", |own| own.of_doubles(engine::regr::regr_sxy_udaf(), "ff")),
     ("regr_syy", |own| own.of_doubles(engine::regr::regr_syy_udaf(), "ff")),
     ("regr_count", |own| own.call.count(2, 2).and_then(|()| count(own))),
-    ("collect_list", |own| {
-        own.call.exactly().and_then(|[value]| or_empty(own.list_of(value)))
-    }),
+    ("collect_list", |own| own.call.exactly().and_then(|[value]| or_empty(own.list_of(value)))),
     ("collect_set", |own| {
         let [value] = own.call.exactly()?;
         let value = if value.ty == Type::Void { Typed::null(Type::String)? } else { value };
@@ -133,6 +131,15 @@ impl Aggregation<'_> {
 
     fn of_doubles(&mut self, function: Arc<AggregateUDF>, signature: &str) -> Result<Typed> {
         self.call.take(signature).map(|arguments| self.aggregate(function, arguments, Type::Double))
+    }
+
+    /// To Hive 2 a sample of one row has a spread of zero.
+    fn of_sample(&mut self, function: Arc<AggregateUDF>) -> Result<Typed> {
+        let values = self.call.take("f")?;
+        let is_one = self.aggregate(engine::count::count_udaf(), values.clone(), Type::BigInt).expr.eq(lit(1_i64));
+        self.call
+            .context
+            .call("if", vec![Typed::boolean(is_one), Typed::int(0), self.aggregate(function, values, Type::Double)])
     }
 
     /// Hive lets the order's columns be repeated as arguments.

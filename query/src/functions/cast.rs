@@ -80,7 +80,9 @@ impl Context<'_> {
                     spell::to_string(|out| row.exact(0).into_iter().for_each(|own| spell::decimal(own, scale, out)));
                 row.place(0).map(|_| padded.trim_end_matches('0').trim_end_matches('.').to_owned().into())
             })),
-            (from, Type::Date) if from.is_text() => Ok(rowwise("leading date", vec![value], Type::Date, |row| text::leading_date(row.text(0)?))),
+            (from, Type::Date) if from.is_text() => {
+                Ok(rowwise("leading date", vec![value], Type::Date, |row| text::leading_date(row.text(0)?)))
+            }
             _ => self.cast(value, to),
         }
     }
@@ -114,7 +116,9 @@ pub(crate) fn cast_array(array: &ArrayRef, from: &Type, to: &Type, clock: &Clock
         (_, Type::Varchar(length)) => batch.texts(&mut |row| spelled(row, from).map(|own| cut(own, *length, false))),
         (_, Type::Char(length)) => batch.texts(&mut |row| spelled(row, from).map(|own| cut(own, *length, true))),
         (_, Type::Binary) => batch.binaries(&mut |row| row.bytes(0).map(Cow::from)),
-        (_, Type::Date) if from.is_text() => batch.values(&data_type, &mut |row| text::date(row.text(0)?.trim_ascii().split(' ').next()?)),
+        (_, Type::Date) if from.is_text() => {
+            batch.values(&data_type, &mut |row| text::date(row.text(0)?.trim_ascii().split(' ').next()?))
+        }
         (_, Type::Date) => {
             batch.values(&data_type, &mut |row| Some(seconds_and_nanos(row.exact(0)?).0.div_euclid(86_400)))
         }
@@ -174,7 +178,9 @@ fn spelled<'a>(row: Row<'a>, from: &Type) -> Option<Cow<'a, str>> {
         Type::String | Type::Varchar(_) | Type::Char(_) => return row.text(0).map(Cow::from),
         Type::Binary => return row.bytes(0).map(String::from_utf8_lossy),
         Type::Boolean => return Some(if row.integer(0)? == 1 { "TRUE" } else { "FALSE" }.into()),
-        Type::Float | Type::Double if !row.double(0)?.is_finite() => return row.double(0).map(|own| own.to_string().replace("inf", "Infinity").into()),
+        Type::Float | Type::Double if !row.double(0)?.is_finite() => {
+            return row.double(0).map(|own| own.to_string().replace("inf", "Infinity").into());
+        }
         Type::Float => text::spell_float(row.double(0)? as f32, &mut out),
         Type::Double => text::spell_float(row.double(0)?, &mut out),
         Type::Decimal(_, scale) => spell::decimal(row.exact(0)?, scale, &mut out),

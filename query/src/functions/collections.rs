@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, StructArray, UInt32Array, make_comparator, new_empty_array};
 use datafusion::arrow::buffer::OffsetBuffer;
-use datafusion::arrow::compute::{LexicographicalComparator, SortColumn, SortOptions, interleave, is_null, nullif, take};
+use datafusion::arrow::compute::{
+    LexicographicalComparator, SortColumn, SortOptions, interleave, is_null, nullif, take,
+};
 use datafusion::arrow::datatypes::{DataType, Fields};
 use datafusion::functions_nested as engine;
 use datafusion::logical_expr::lit;
@@ -87,10 +89,15 @@ pub(super) fn or_empty(array: Typed) -> Result<Typed> {
 /// `sort_array_by(array, 'field', ..., 'desc')`
 fn sort_by_fields(call: Call) -> Result<Typed> {
     call.count(2, usize::MAX)?;
-    let Some(mut names) = call.arguments[1..].iter().map(|own| own.constant_text().map(|own| own.to_lowercase())).collect::<Option<Vec<_>>>() else {
+    let Some(mut names) = call.arguments[1..]
+        .iter()
+        .map(|own| own.constant_text().map(|own| own.to_lowercase()))
+        .collect::<Option<Vec<_>>>()
+    else {
         return wrong("`sort_array_by` takes an array, and constant names of fields");
     };
-    let descending = names.len() > 1 && names.pop_if(|last| last == "asc" || last == "desc").is_some_and(|last| last == "desc");
+    let descending =
+        names.len() > 1 && names.pop_if(|last| last == "asc" || last == "desc").is_some_and(|last| last == "desc");
     let array = call.arguments[0].clone();
     let keys = names.iter().map(|name| field(array.clone(), name)).collect::<Result<Vec<_>>>()?;
     if !matches!(array.ty, Type::Array(_)) {
@@ -103,8 +110,15 @@ fn sort_by_fields(call: Call) -> Result<Typed> {
         let keys = batch.arrays[1..].iter().map(|own| Ok(SortColumn { values: collection_parts(own)?.1, options }));
         let compare = LexicographicalComparator::try_new(&keys.collect::<Result<Vec<_>>>()?)?;
         let mut picks: Vec<u32> = (0..items.len() as u32).collect();
-        offsets.windows(2).for_each(|own| picks[own[0] as usize..own[1] as usize].sort_by(|a, b| compare.compare(*a as usize, *b as usize)));
-        collection_of(&ty.arrow(), offsets.clone(), take(&items, &UInt32Array::from(picks), None)?, batch.arrays[0].nulls().cloned())
+        offsets.windows(2).for_each(|own| {
+            picks[own[0] as usize..own[1] as usize].sort_by(|a, b| compare.compare(*a as usize, *b as usize))
+        });
+        collection_of(
+            &ty.arrow(),
+            offsets.clone(),
+            take(&items, &UInt32Array::from(picks), None)?,
+            batch.arrays[0].nulls().cloned(),
+        )
     }))
 }
 

@@ -20,12 +20,17 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("between", |mut call| {
         let (context, [value, low, high]) = (call.context, call.exactly()?);
         let may_be_null = |own: &&Typed| own.constant().is_none_or(|own| own.is_null());
-        let open_ends: Vec<Expr> = [&low, &high].into_iter().filter(may_be_null).map(|own| own.expr.clone().is_null()).collect();
-        let within = Typed::boolean(compare(context, value.clone(), ">=", low)?.and(compare(context, value, "<=", high)?));
+        let open_ends: Vec<Expr> =
+            [&low, &high].into_iter().filter(may_be_null).map(|own| own.expr.clone().is_null()).collect();
+        let within =
+            Typed::boolean(compare(context, value.clone(), ">=", low)?.and(compare(context, value, "<=", high)?));
         // To Hive it is unknown if either end is, whatever the other says.
         match open_ends.is_empty() {
             true => Ok(within),
-            false => choose(context, vec![Typed::boolean(balanced(open_ends, Operator::Or)), Typed::null(Type::Void)?, within]),
+            false => choose(
+                context,
+                vec![Typed::boolean(balanced(open_ends, Operator::Or)), Typed::null(Type::Void)?, within],
+            ),
         }
     }),
     ("in", is_in),

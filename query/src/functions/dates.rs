@@ -221,7 +221,9 @@ pub(super) fn floor(mut call: Call) -> Result<Typed> {
         const MONDAY: i128 = 4 * NANOS_PER_DAY;
         let floored = row.exact(0).map(|own| own - (own - MONDAY).rem_euclid(size))?;
         let (year, month, _) = civil_from_days((floored / NANOS_PER_DAY) as i64);
-        Some(months.map_or(floored, |months| i128::from(days_from_civil(year, (month - 1) / months * months + 1, 1)) * NANOS_PER_DAY))
+        Some(months.map_or(floored, |months| {
+            i128::from(days_from_civil(year, (month - 1) / months * months + 1, 1)) * NANOS_PER_DAY
+        }))
     }))
 }
 

@@ -97,7 +97,8 @@ impl Pattern {
         let regex = Regex::new(&translated(text));
         let regex = regex
             .map_err(|cause| Error::invalid_argument(format!("`{text}` is not a regular expression ({cause})")))?;
-        let for_ended_lines = translated(text).strip_suffix('$').and_then(|rest| Regex::new(&format!(r"{rest}(?:$|(?=\r?\n\z))")).ok());
+        let for_ended_lines =
+            translated(text).strip_suffix('$').and_then(|rest| Regex::new(&format!(r"{rest}(?:$|(?=\r?\n\z))")).ok());
         let is_special = |c: char| r"\.^$|?*+()[]{}".contains(c);
         let escaped = text.strip_prefix('\\').filter(|rest| rest.len() == 1 && rest.starts_with(is_special));
         let literal = escaped.or(Some(text).filter(|own| !own.is_empty() && !own.contains(is_special)));

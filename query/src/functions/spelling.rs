@@ -25,7 +25,9 @@ fn mask(mut call: Call, signature: &str, hides: fn(usize, usize, usize) -> bool)
     let first_sign = 1 + usize::from(signature.contains('i'));
     Ok(textwise(call.name, call.take(signature)?, move |row| {
         let (text, count) = (row.text(0)?, row.integer(1).map_or(4, |own| own.max(0) as usize));
-        let sign = |kind: usize| row.text(first_sign + kind).and_then(|own| own.chars().next()).unwrap_or(['X', 'x', 'n'][kind]);
+        let sign = |kind: usize| {
+            row.text(first_sign + kind).and_then(|own| own.chars().next()).unwrap_or(['X', 'x', 'n'][kind])
+        };
         let length = text.chars().count();
         let masked = |(position, c): (usize, char)| {
             let kind = [c.is_uppercase(), c.is_lowercase(), c.is_numeric()].iter().position(|is| *is);
@@ -86,14 +88,23 @@ impl Layout {
         let fraction = format!("{:0<1$}", fraction.trim_end_matches('0'), self.least_fraction);
         let mut whole = format!("{:0>1$}", whole.trim_start_matches('0'), self.least_whole);
         let length = whole.len();
-        (self.group..length).step_by(self.group.max(1)).filter(|_| self.group > 0).for_each(|from_point| whole.insert(length - from_point, ','));
-        Some(format!("{sign}{}{whole}{}{fraction}{}", self.prefix, if fraction.is_empty() { "" } else { "." }, self.suffix))
+        (self.group..length)
+            .step_by(self.group.max(1))
+            .filter(|_| self.group > 0)
+            .for_each(|from_point| whole.insert(length - from_point, ','));
+        Some(format!(
+            "{sign}{}{whole}{}{fraction}{}",
+            self.prefix,
+            if fraction.is_empty() { "" } else { "." },
+            self.suffix
+        ))
     }
 }
 
 fn format_number(mut call: Call) -> Result<Typed> {
     let [value, layout] = call.exactly()?;
-    let (value, layout) = (number(&call, value)?, if layout.ty.is_text() { layout } else { call.converted(layout, 'i')? });
+    let (value, layout) =
+        (number(&call, value)?, if layout.ty.is_text() { layout } else { call.converted(layout, 'i')? });
     let scale = value.ty.as_decimal().map(|(_, scale)| scale);
     Ok(textwise("format_number", vec![value, layout], move |row| {
         let layout = match row.text(1) {

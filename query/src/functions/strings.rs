@@ -39,11 +39,15 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("find_in_set", |call| as_is(call, unicode::find_in_set(), "ss", Type::Int)),
     ("substring_index", |call| as_is(call, unicode::substr_index(), "ssi", Type::String)),
     ("levenshtein", |call| as_is(call, string::levenshtein(), "ss", Type::Int)),
-    ("concat", |mut call| match !call.arguments.is_empty() && call.arguments.iter().all(|own| own.ty == Type::Binary) {
-        true => Ok(batchwise("concat", call.take("b*")?, Type::Binary, |batch| {
-            batch.binaries(&mut |row| (0..row.len()).map(|own| row.bytes(own)).collect::<Option<Vec<_>>>().map(|own| own.concat().into()))
-        })),
-        false => as_is(call, spark::string::concat(), "s*", Type::String),
+    ("concat", |mut call| {
+        match !call.arguments.is_empty() && call.arguments.iter().all(|own| own.ty == Type::Binary) {
+            true => Ok(batchwise("concat", call.take("b*")?, Type::Binary, |batch| {
+                batch.binaries(&mut |row| {
+                    (0..row.len()).map(|own| row.bytes(own)).collect::<Option<Vec<_>>>().map(|own| own.concat().into())
+                })
+            })),
+            false => as_is(call, spark::string::concat(), "s*", Type::String),
+        }
     }),
     ("soundex", |call| as_is(call, spark::string::soundex(), "s", Type::String)),
     ("chr", |call| as_is(call, spark::string::char(), "i", Type::String)),
@@ -52,7 +56,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("sha sha1", |call| as_is(call, spark::hash::sha1(), "b", Type::String)),
     ("crc32", |call| as_is(call, spark::hash::crc32(), "b", Type::BigInt)),
     ("unhex", |call| as_is(call, spark::math::unhex(), "s", Type::Binary)),
-
     ("sha2", |mut call| {
         call.arguments = call.take("bi")?;
         let [bytes, bits] = call.exactly()?;
@@ -243,4 +246,3 @@ fn encode(text: &str, name: &str) -> Result<Vec<u8>> {
             .ok_or_else(unfit),
     }
 }
-

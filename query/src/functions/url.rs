@@ -17,10 +17,14 @@ fn part_of(row: Row<'_>) -> Option<&str> {
     let protocol = PROTOCOLS.into_iter().find(|own| own.eq_ignore_ascii_case(scheme))?;
     let (rest, reference) = cut(rest, '#');
     let (authority, file) = match rest.strip_prefix("//") {
-        Some(rest) => Some(rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()))).map(|(own, file)| (Some(own), file))?,
+        Some(rest) => {
+            Some(rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()))).map(|(own, file)| (Some(own), file))?
+        }
         None => (None, rest),
     };
-    let (user, address) = authority.and_then(|own| own.split_once('@')).map_or((None, authority.unwrap_or_default()), |(user, own)| (Some(user), own));
+    let (user, address) = authority
+        .and_then(|own| own.split_once('@'))
+        .map_or((None, authority.unwrap_or_default()), |(user, own)| (Some(user), own));
     let port_start = address.find(']').map_or_else(|| address.find(':'), |end| Some(end + 1));
     let ((host, port), (path, query)) = (address.split_at(port_start.unwrap_or(address.len())), cut(file, '?'));
     if !port.bytes().skip(1).all(|byte| byte.is_ascii_digit()) {

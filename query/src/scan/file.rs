@@ -14,7 +14,7 @@ use datafusion::physical_expr_common::physical_expr::snapshot_physical_expr;
 use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::layout::batch_of;
 use pilaster_scan::types::logical_type;
-use pilaster_scan::{Result, Split, Splits};
+use pilaster_scan::{Result, RowSelection, Split, Splits};
 use pilaster_table::{Dataset, Scan};
 
 use super::Source;
@@ -71,7 +71,7 @@ fn for_engine(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
 
 impl File {
     /// With `keeps_layouts`, a column that is only passed on stays as it was decoded.
-    pub fn splits(&self, source: &Source, keeps_layouts: bool) -> Result<Splits> {
+    pub fn splits(&self, source: &Source, keeps_layouts: bool, rows: Option<RowSelection>) -> Result<Splits> {
         let (table, own) = (&source.columns.named, self.dataset.schema());
         let own_types: Vec<Type> = own.fields().iter().map(|field| Type::of(field)).collect();
         let is_as_declared =
@@ -141,7 +141,7 @@ impl File {
         if self.lines.is_none() {
             scan = scan.columns(&read.iter().map(|&position| own.field(position).name()).collect::<Vec<_>>())?;
         }
-        let splits = self.most_rows.into_iter().fold(scan.splits(None), first_rows);
+        let splits = self.most_rows.into_iter().fold(scan.splits(rows), first_rows);
         Ok(Box::new(splits.map(move |split| {
             let steps = steps.clone();
             Ok(Box::new(split?.map(move |batch| steps.apply(&batch?))) as Split)
@@ -155,8 +155,7 @@ impl File {
 
 /// The first `count` rows, as one split.
 fn first_rows(splits: Splits, count: u64) -> Splits {
-    let (mut batches, mut left) =
-        (splits.flat_map(|split| split.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))), count);
+    let (mut batches, mut left) = (super::in_turn(splits), count);
     let next = move || {
         let batch = (left > 0).then(|| batches.next())??;
         Some(

@@ -11,7 +11,7 @@ use datafusion::physical_expr::utils::collect_columns;
 use pilaster_hiveql::syntax::Sample;
 use pilaster_scan::layout::batch_of;
 use pilaster_scan::predicate::Predicate;
-use pilaster_scan::{Error, Result};
+use pilaster_scan::{Error, Result, SortKey};
 use pilaster_table::catalog::{Partition, Serde};
 use pilaster_table::engine::{BucketChoice, DeclaredFolder, open_declared};
 use pilaster_table::{Bucketing, Dataset, FindOptions, Inputs, ReadOptions};
@@ -68,6 +68,17 @@ impl Origin {
         match self {
             Self::Table(found) => found.bucketing(),
             Self::Files(_, dataset) => Ok(dataset.bucketing().cloned()),
+        }
+    }
+
+    /// The buckets and the order that all its files are declared to have.
+    pub(super) fn layout(&self) -> Result<Option<(Bucketing, Vec<SortKey>)>> {
+        match self {
+            Self::Table(found) if found.table.clustering.as_ref().is_some_and(|own| own.holds_for_all_files) => {
+                Ok(found.bucketing()?.map(|own| (own, found.sorted_by())))
+            }
+            Self::Table(_) => Ok(None),
+            Self::Files(_, dataset) => Ok(dataset.bucketing().map(|own| (own.clone(), Vec::new()))),
         }
     }
 

@@ -22,10 +22,11 @@ use datafusion::physical_plan::filter_pushdown::{FilterPushdownPropagation, Push
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
-use pilaster_scan::{OrderedBatches, Result, Split, Splits};
+use pilaster_scan::{OrderedBatches, Result, SortKey, Split, Splits};
+use pilaster_table::Bucketing;
 
 use super::file::File;
-use super::{Columns, ScanContext};
+use super::{Columns, ScanContext, in_turn};
 use crate::error::{EngineResult, for_engine};
 use crate::rows::Batches;
 
@@ -34,9 +35,10 @@ type Queue = Mutex<Splits>;
 
 #[derive(Clone)]
 pub(crate) struct Source {
-    name: String,
+    pub(super) name: String,
     pub(super) columns: Arc<Columns>,
-    files: Arc<[File]>,
+    pub(super) files: Arc<[File]>,
+    pub(super) layout: Option<(Bucketing, Vec<SortKey>)>,
     /// Rows must pass these, which are in terms of the table's columns.
     pub(super) filters: Vec<PhysicalExprRef>,
     /// Rows that fail these will not be wanted. Joins and top-k sorts fill them in as they run.
@@ -46,8 +48,8 @@ pub(crate) struct Source {
     pub(super) schemas: Vec<SchemaRef>,
     pub(super) context: ScanContext,
     /// With one, the rows come in the order of the files.
-    partitions: usize,
-    metrics: ExecutionPlanMetricsSet,
+    pub(super) partitions: usize,
+    pub(super) metrics: ExecutionPlanMetricsSet,
 }
 
 impl Source {
@@ -56,21 +58,39 @@ impl Source {
         columns: Arc<Columns>,
         files: Vec<File>,
         filters: Vec<PhysicalExprRef>,
-        projection: &[usize],
+        layout: Option<(Bucketing, Vec<SortKey>)>,
         context: ScanContext,
-    ) -> EngineResult<Self> {
-        Ok(Self {
-            projections: vec![ProjectionExprs::from_indices(projection, &columns.schema)],
-            schemas: vec![Arc::new(columns.schema.project(projection)?)],
+    ) -> Self {
+        let all: Vec<usize> = (0..columns.named.len()).collect();
+        Self {
+            projections: vec![ProjectionExprs::from_indices(&all, &columns.schema)],
+            schemas: vec![columns.schema.clone()],
             name,
             columns,
             files: files.into(),
+            layout,
             filters,
             hints: Vec::new(),
             context,
             partitions: 1,
             metrics: ExecutionPlanMetricsSet::new(),
-        })
+        }
+    }
+
+    /// Projections run where rows are decoded, which is in parallel even if the rows stay in order.
+    pub(super) fn projected(&self, projection: &ProjectionExprs) -> EngineResult<Option<Self>> {
+        if projection.expr_iter().any(|own| is_volatile(&own)) {
+            return Ok(None);
+        }
+        let (mut source, schema) = (self.clone(), Arc::new(projection.project_schema(&self.schema())?));
+        // Merging into one that computes would repeat the work that the engine has taken care to share.
+        let only_picks = |own: &mut ProjectionExprs| own.expr_iter().all(|expr| expr.is::<Column>());
+        let merged =
+            source.projections.pop_if(only_picks).map_or(Ok(projection.clone()), |last| last.try_merge(projection))?;
+        source.schemas.truncate(source.projections.len());
+        source.projections.push(merged);
+        source.schemas.push(schema);
+        Ok(Some(source))
     }
 
     pub fn of(plan: &dyn ExecutionPlan) -> Option<&Self> {
@@ -86,16 +106,16 @@ impl Source {
         self.files.iter().filter_map(|file| file.dataset.size()).sum()
     }
 
-    fn schema(&self) -> SchemaRef {
+    pub fn schema(&self) -> SchemaRef {
         self.schemas[self.schemas.len() - 1].clone()
     }
 
     /// A file's splits are not worked out before the first is wanted, by when the hints may say more.
-    fn splits(&self, keeps_layouts: bool) -> Splits {
+    pub(super) fn splits(&self, keeps_layouts: bool) -> Splits {
         let source = self.clone();
         Box::new((0..self.files.len()).flat_map(move |position| {
             source.files[position]
-                .splits(&source, keeps_layouts)
+                .splits(&source, keeps_layouts, None)
                 .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         }))
     }
@@ -113,7 +133,7 @@ impl Source {
         let splits = std::iter::from_fn(move || queue.lock().unwrap_or_else(PoisonError::into_inner).next());
         let batches: Batches = match self.partitions {
             1 => Box::new(OrderedBatches::new(Box::new(splits), &self.context.workers)),
-            _ => Box::new(splits.flat_map(|split| split.unwrap_or_else(|error| Box::new(std::iter::once(Err(error)))))),
+            _ => in_turn(Box::new(splits)),
         };
         let rows = MetricBuilder::new(&self.metrics).output_rows(partition);
         let batches = batches.map(move |batch| batch.inspect(|own| rows.add(own.num_rows())).map_err(for_engine));
@@ -166,7 +186,11 @@ impl DataSource for Source {
         let project = |held: EquivalenceProperties, (projection, schema): (&ProjectionExprs, &SchemaRef)| {
             projection.projection_mapping(held.schema()).map(|mapping| held.project(&mapping, schema.clone()))
         };
-        let projected = self.projections.iter().zip(&self.schemas).try_fold(EquivalenceProperties::new(self.columns.schema.clone()), project);
+        let projected = self
+            .projections
+            .iter()
+            .zip(&self.schemas)
+            .try_fold(EquivalenceProperties::new(self.columns.schema.clone()), project);
         projected.unwrap_or_else(|_| EquivalenceProperties::new(self.schema()))
     }
 
@@ -209,20 +233,8 @@ impl DataSource for Source {
         self.metrics.clone()
     }
 
-    /// Projections run where rows are decoded, which is in parallel even if the rows stay in order.
     fn try_swapping_with_projection(&self, projection: &ProjectionExprs) -> EngineResult<Option<Arc<dyn DataSource>>> {
-        if projection.expr_iter().any(|own| is_volatile(&own)) {
-            return Ok(None);
-        }
-        let (mut source, schema) = (self.clone(), Arc::new(projection.project_schema(&self.schema())?));
-        // Merging into one that computes would repeat the work that the engine has taken care to share.
-        let only_picks = |own: &mut ProjectionExprs| own.expr_iter().all(|expr| expr.is::<Column>());
-        let merged =
-            source.projections.pop_if(only_picks).map_or(Ok(projection.clone()), |last| last.try_merge(projection))?;
-        source.schemas.truncate(source.projections.len());
-        source.projections.push(merged);
-        source.schemas.push(schema);
-        Ok(Some(Arc::new(source)))
+        Ok(self.projected(projection)?.map(|own| Arc::new(own) as _))
     }
 
     fn try_pushdown_filters(

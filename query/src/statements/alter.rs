@@ -73,7 +73,9 @@ impl Runner<'_> {
                 own.storage =
                     Some(storage::declared(own.storage.take().unwrap_or_else(|| found.table.storage.clone()), clauses)?)
             }
-            Change::AddColumns { columns, .. } => own.column_count = own.column_count.map(|count| count + columns.len()),
+            Change::AddColumns { columns, .. } => {
+                own.column_count = own.column_count.map(|count| count + columns.len())
+            }
             Change::Touch => {}
             _ => {
                 return Err(

@@ -109,7 +109,10 @@ impl Runner<'_> {
         for own in &planned.columns {
             // Hive leaves the columns of ORC nameless, so that any table declared over them reads them by position.
             let is_nameless = storage.serde == Serde::Orc || columns.iter().any(|(name, _)| *name == own.name);
-            columns.push((if is_nameless { format!("_col{}", columns.len()) } else { own.name.clone() }, storable(&own.value.ty)?));
+            columns.push((
+                if is_nameless { format!("_col{}", columns.len()) } else { own.name.clone() },
+                storable(&own.value.ty)?,
+            ));
         }
         let sink = Sink::new(folder, columns, pilaster_table::OutputOptions { overwrite: true, ..options });
         let values = converted(&binder, planned.values(), &sink)?;

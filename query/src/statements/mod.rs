@@ -19,6 +19,7 @@ use crate::bind::Binder;
 use crate::engine::Engine;
 use crate::error::wrong;
 use crate::functions::{Clock, Context};
+use crate::joins::Caution;
 use crate::rows::{Rows, Warnings};
 use crate::scan::ScanContext;
 use crate::settings::Settings;
@@ -37,10 +38,26 @@ pub(crate) struct Runner<'a> {
     pub engine: &'a Engine,
     pub memory_limit: Option<MemoryLimit>,
     pub warnings: Warnings,
+    pub caution: Caution,
 }
 
 impl Runner<'_> {
+    /// A statement that fails has changed nothing, so it can be run again with more caution.
     pub fn run(&mut self, statement: &Statement) -> Result<Effect> {
+        loop {
+            match self.attempt(statement) {
+                Err(error) => {
+                    self.caution = self.caution.after(&error).ok_or(error.clone())?;
+                    if error.file().is_some() {
+                        self.warnings.add([error.without_script_position().to_string()]);
+                    }
+                }
+                done => return done,
+            }
+        }
+    }
+
+    fn attempt(&mut self, statement: &Statement) -> Result<Effect> {
         match statement {
             Statement::Query(query) => return self.query(query).map(Effect::Rows),
             Statement::Explain { analyze, statement } => return self.explain(statement, *analyze).map(Effect::Rows),

@@ -116,7 +116,10 @@ pub(super) fn exchange(from: &Found, to: &Found, spec: &PartitionSpec) -> Result
     let _only_writer = super::drop::lock([from, to])?;
     to.edit(|to, edit| {
         let mut from = from.refreshed(edit)?;
-        let is_alike = from.columns()? == to.columns()? && from.keys()? == to.keys()? && from.table.clustering == to.table.clustering && from.bucketing()? == to.bucketing()?;
+        let is_alike = from.columns()? == to.columns()?
+            && from.keys()? == to.keys()?
+            && from.table.clustering == to.table.clustering
+            && from.bucketing()? == to.bucketing()?;
         if !is_alike || from.catalog != to.catalog {
             return wrong("the two tables differ in their columns or buckets");
         }
@@ -196,7 +199,9 @@ impl Runner<'_> {
             }
             added.sort();
             let heading = (!added.is_empty()).then(|| format!("Partitions not in metastore:\t{}", added.join("\t")));
-            let lines = heading.into_iter().chain(added.iter().map(|own| format!("Repair: Added partition to metastore {own}")));
+            let lines = heading
+                .into_iter()
+                .chain(added.iter().map(|own| format!("Repair: Added partition to metastore {own}")));
             sort(found).map(|()| Rows::of_lines("result", lines))
         })
     }

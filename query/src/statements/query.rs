@@ -37,16 +37,18 @@ impl Runner<'_> {
         };
         let columns =
             planned.columns.iter().zip(&values).map(|(own, value)| (heading(own), value.ty.clone())).collect();
-        Ok((self.engine.prepare(&binder.finish(planned.plan, values)?, self.settings)?, columns))
+        Ok((self.engine.prepare(&binder.finish(planned.plan, values)?, self.settings, self.caution)?, columns))
     }
 
     pub(super) fn query(&self, query: &Query) -> Result<Rows> {
         let (prepared, columns) = self.prepare(query, Purpose::Print)?;
         let (schema, named) = (schema_of(&columns), schema_of(&columns));
-        let batches = self
+        let mut batches = self
             .engine
             .run(&prepared, Arc::new(move |batch| batch_of(&named, batch.columns().to_vec(), batch.num_rows())));
-        Ok(Rows { schema, batches })
+        // Until its first rows are out, a query can still start again another way.
+        let first = batches.next().transpose()?;
+        Ok(Rows { schema, batches: Box::new(first.map(Ok).into_iter().chain(batches)) })
     }
 
     /// With `analyze` the queries run, but nothing is written.

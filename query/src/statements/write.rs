@@ -81,7 +81,7 @@ impl Runner<'_> {
         let task = planned.task.filter(|_| !has_buckets && sink.options.file_size.is_none());
         let (is_spread, schema) = (task.is_some(), schema_of(&sink.columns));
         values.extend(task);
-        let prepared = self.engine.prepare(&binder.finish(planned.plan, values)?, self.settings)?;
+        let prepared = self.engine.prepare(&binder.finish(planned.plan, values)?, self.settings, self.caution)?;
 
         let placement = |task| Placement {
             folder: &sink.folder,

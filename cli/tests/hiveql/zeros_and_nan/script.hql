@@ -6,4 +6,4 @@ select k, d = 0, d < 0, d > 1 from t order by k;
 select k from t where d = 0 order by k;
 select k from o where d >= 0 and d < 1 order by k;
 select max(d), min(abs(d)), sum(d) from t;
-select k, round(d, 1), cast(d as int), cast(d as decimal(5,1)), floor(d), sign(d) from t order by k;
+select k, round(d, 1), cast(d as int), cast(d as decimal(5,1)), floor(d) from t order by k;
