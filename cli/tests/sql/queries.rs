@@ -1,0 +1,78 @@
+//! Answers that Hive 2 gets wrong or cannot give, and what scans leave unread.
+
+use crate::Home;
+
+#[test]
+fn the_faults_of_hive_are_not_copied() {
+    let home = Home::with("create table s (city string, n int) stored as orc; insert into s values ('a', 1), ('a', 2), ('b', 4), (null, 8)");
+    assert_eq!(home.ok("select city, sum(n) from s group by city with rollup having city is null order by 2"), "NULL 8;NULL 15");
+    assert_eq!(home.ok("select n, count(n) from s where n < 3 group by n with cube order by 2, 1"), "1 1;2 1;NULL 2");
+    assert_eq!(home.ok("select n from s where city not in (select city from s where n = 4) order by n"), "1;2");
+    assert_eq!(home.ok("select 1 div 0, \"o'neil\"; show tables"), "NULL o'neil;s");
+    assert_eq!(home.ok("select city from s except all select 'a' order by city"), "NULL;a;b");
+    assert_eq!(home.ok("select city from s intersect all select city from s where n < 8 order by city"), "a;a;b");
+}
+
+#[test]
+fn a_filter_keeps_the_same_rows_in_the_reader_as_in_the_engine() {
+    let home = Home::with(
+        "create table t (k int, i tinyint, d decimal(5,2), f float, s string, c char(3), y date, m timestamp);
+         insert into t values (1, -1, 1.5, 0.1, 'a_%', 'a', '0001-01-01', '0001-01-01 00:00:00'),
+           (2, 7, -0.01, 'NaN', 'a\\\\b', 'ab ', '9999-12-31', '9999-12-31 23:59:59.999999999'),
+           (3, null, null, null, null, null, null, null), (4, 0, 0, '-0.0', '', '', '2024-02-29', '2024-02-29 12:00:00.5');
+         create table o stored as orc as select * from t; create table p stored as parquet as select * from t",
+    );
+    let conditions = [
+        "i < 300", "i = '7'", "i > -0.5", "i not in (0, null)", "i <=> null", "d >= 1.499", "d in (0, 1.5)", "d < i", "f = 0.1", "f > 1",
+        "f = 0", r"s like 'a\_\%'", r"s like 'a\\b'", "s not like '_%'", "c = 'ab'", "c < 'ab '", "y > '2024-02-28 10:00:00'",
+        "y between date '0001-01-01' and '2000-01-01'", "m > '9999-12-31 23:59:59.999999998'", "not (m < y or k = 1)",
+    ];
+    for condition in conditions {
+        let expected = home.ok(&format!("select k from (select k, {condition} passes from t limit 9) x where passes"));
+        let each = ["t", "o", "p"].map(|table| format!("select k from {table} where {condition}; select '|';")).concat();
+        let lines = if expected.is_empty() { "|".to_owned() } else { format!("{expected};|") };
+        assert_eq!(home.ok(&each), [lines.as_str(); 3].join(";"), "{condition}");
+    }
+}
+
+#[test]
+fn partitions_and_buckets_that_cannot_match_are_not_opened() {
+    let home = Home::with(
+        "create table t (id int) partitioned by (day int) clustered by (id) into 2 buckets stored as orc tblproperties ('bucketing_version'='1');
+         insert into t values (1, 1), (2, 1), (3, 2), (4, 2)",
+    );
+    assert!(home.ok("explain select count(*) from t").contains("PlaceholderRowExec"));
+    ["day=1/000000_0", "day=2/000000_0", "day=2/000001_0"].iter().for_each(|file| home.write(&format!("warehouse/t/{file}"), "ORC\0 damaged"));
+    assert_eq!(home.ok("select * from t where id = 1 and day + 1 < 3"), "1 1");
+    assert_eq!(home.ok("select * from t tablesample (bucket 2 out of 4) where day = 1"), "1 1");
+    home.fails("select * from t where day = 1", "day=1/000000_0");
+}
+
+#[test]
+fn files_and_folders_need_no_declaration() {
+    let home = Home::new();
+    home.write("logs/day=1/a.csv", "Page,n\nhome,2\ncart,3\n");
+    home.write("logs/day=2/b.csv", "Page,n\nhome,5\n");
+    assert_eq!(home.ok("select page, sum(n), max(day) from 'logs' group by page"), "cart 3 1;home 7 2");
+    assert_eq!(home.ok("select f.n from `logs/day=2/*.csv` f"), "5");
+    assert!(!home.path().join("warehouse").exists());
+}
+
+#[test]
+fn times_follow_the_zone_of_the_process() {
+    let script = "select from_unixtime(0), unix_timestamp('1970-01-01 08:00:00'), cast(timestamp '1970-01-01 08:00:01' as bigint)";
+    let done = Home::new().command().env("TZ", "Asia/Shanghai").args(["sql", "-S", "-e", script]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&done.stdout), "1970-01-01 08:00:00\t0\t1\n");
+}
+
+#[test]
+fn a_declaration_that_is_shown_makes_the_same_table() {
+    let home = Home::with(
+        "create external table `销量` (`a b` struct<`select`:int> comment 'it\\'s; 好', k int) partitioned by (d date)
+         clustered by (k) sorted by (k desc) into 3 buckets row format delimited fields terminated by '\\;' tblproperties ('x'='${y}')",
+    );
+    let shown = String::from_utf8(home.sql("show create table `销量`").stdout).unwrap();
+    let described = home.ok("describe formatted `销量`");
+    assert!(described.contains("it's; 好") && described.contains("[k DESC]"), "{described}");
+    assert_eq!(home.ok(&format!("drop table `销量`; {shown}; describe formatted `销量`")), described);
+}

@@ -1,0 +1,73 @@
+//! Mistakes, kills and other processes leave tables whole.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use crate::Home;
+
+const TABLES: &str = "create table t (n int) partitioned by (p int) stored as orc; insert into t values (1, 1), (2, 2);
+    create table u (n int); insert into u values (3); create view v as select n from u";
+
+#[test]
+fn a_statement_that_fails_changes_nothing() {
+    let home = Home::with(TABLES);
+    home.write("notes/todo.txt", "keep me");
+    for (script, cause) in [
+        ("select 1;\n  select nn from t", "line 2, column 10: there is no column `nn`"),
+        ("insert overwrite table t select n, 7 from t where assert_true(n < 2) is null", "assert_true"),
+        ("from t insert overwrite table u select n insert into t partition (p=9) select n where assert_true(n < 2) is null", "assert_true"),
+        ("create table w as select assert_true(n < 2) x from t", "assert_true"),
+        ("set hive.exec.max.dynamic.partitions=1; insert into t select n, n + 10 from t", "2 partitions"),
+        ("insert overwrite directory 'notes' select 1", "does not look like one table"),
+        ("insert overwrite directory '.' select 1", "holds the warehouse"),
+        ("load data local inpath 'notes/todo.txt' overwrite into table t partition (p=1)", "stored as ORC"),
+        ("alter table t rename to u", "exists already"),
+        ("alter table t add partition (p='x')", "is not int"),
+        ("drop database default", "cannot be dropped"),
+        ("insert into v values (1)", "is a view"),
+        ("create table `../x` (n int)", "not the name"),
+        ("create table x (n int) stored as sequencefile", "`sequencefile` is not supported"),
+        ("create table x (n int) location 'hdfs://cluster/x'", "`hdfs://`"),
+        ("set textinputformat.record.delimiter=|", "not supported"),
+        ("select xpath('a', 'b')", "`xpath` is not supported"),
+        ("set hive.mapred.mode=strict; select * from t", "partitions"),
+    ] {
+        home.fails(script, cause);
+    }
+}
+
+#[test]
+fn a_managed_table_cannot_take_the_warehouse_with_it() {
+    let home = Home::with(&format!("{TABLES}; create table everything (n int) location '.'"));
+    ["drop table everything", "truncate table everything"].iter().for_each(|script| home.fails(script, "holds the warehouse"));
+}
+
+#[test]
+fn processes_side_by_side_lose_no_rows_and_no_partitions() {
+    let home = Home::with(TABLES);
+    let start = |number| {
+        let script = format!("insert into t partition (p={number}) values (0); insert overwrite table u select n + 1 from u; create table t{number} (n int)");
+        home.command().args(["sql", "-S", "-e", &script]).spawn().unwrap()
+    };
+    let all: Vec<Child> = (10..16).map(start).collect();
+    assert!(all.into_iter().all(|mut child| child.wait().unwrap().success()));
+    assert_eq!(home.ok("select count(distinct p) from t; select n from u; show tables 't1*'"), "8;9;t10;t11;t12;t13;t14;t15");
+}
+
+#[test]
+fn a_write_that_is_interrupted_or_killed_leaves_the_table() {
+    let home = Home::with(TABLES);
+    let endless = "select 'started'; with a as (select posexplode(split(space(99999), ' ')))
+        insert overwrite table t select count(*), 1 from a x join a y on x.pos + y.pos < 0 join a z on x.pos + y.pos + z.pos < 0";
+    for signal in ["-INT", "-KILL"] {
+        let mut child = home.command().args(["sql", "-S", "-e", endless]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "started");
+        while !home.path().join("warehouse/.t.pilaster-stage/new").exists() {
+            std::thread::yield_now();
+        }
+        std::process::Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
+        assert!(!child.wait().unwrap().success());
+        assert_eq!(home.ok("select * from t"), "1 1;2 2");
+        assert!(!home.path().join("warehouse/.t.pilaster-stage").exists());
+    }
+}
