@@ -27,7 +27,7 @@ use pilaster_scan::{Error, Result, Workers};
 use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, watch};
 
-use crate::error::{EngineResult, FromEngine};
+use crate::error::FromEngine;
 use crate::joins::{Caution, HeldSides, Strategies, order_joins};
 use crate::rows::Batches;
 use crate::scan::Source;
@@ -93,10 +93,10 @@ fn any_step(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> Result<b
 }
 
 /// The engine drops a sort that nothing above asks for, but Hive's users sort a subquery to have `collect_list` in order.
-fn keep_sorts(plan: Arc<dyn ExecutionPlan>) -> EngineResult<Transformed<Arc<dyn ExecutionPlan>>> {
-    let Some(sort) = plan.downcast_ref::<SortExec>() else { return Ok(Transformed::no(plan)) };
+fn keep_sorted(plan: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
+    let Some(sort) = plan.downcast_ref::<SortExec>() else { return plan };
     let (order, fetch) = (OrderingRequirements::from(sort.expr().clone()), sort.fetch());
-    Ok(Transformed::yes(Arc::new(OutputRequirementExec::new(plan, Some(order), Distribution::SinglePartition, fetch))))
+    Arc::new(OutputRequirementExec::new(plan, Some(order), Distribution::SinglePartition, fetch))
 }
 
 impl Engine {
@@ -167,10 +167,9 @@ impl Engine {
         physical.apply(add).ours()?;
         let partitions = if keeps_order || bytes < LEAST_BYTES_TO_SHARE { 1 } else { self.workers.threads() };
         state.config_mut().options_mut().execution.target_partitions = partitions;
-        let share_out = |step: Arc<dyn ExecutionPlan>| match (Source::of(step.as_ref()), step.downcast_ref()) {
-            (Some(source), _) => Ok(Transformed::yes(source.in_partitions(partitions))),
-            (_, Some(join)) => strategies.choose(join, partitions, may_end_early).map(Transformed::yes),
-            _ => keep_sorts(step),
+        let share_out = |step: Arc<dyn ExecutionPlan>| match Source::of(step.as_ref()) {
+            Some(source) => Ok(Transformed::yes(source.in_partitions(partitions))),
+            None => strategies.choose(step, partitions, may_end_early).map(keep_sorted).map(Transformed::yes),
         };
         let physical = physical.transform_up(share_out).ours()?.data;
         let optimized = PhysicalOptimizer::new()

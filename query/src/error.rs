@@ -21,6 +21,10 @@ impl<T> FromEngine<T> for EngineResult<T> {
                 let cause = error.find_root();
                 let message = format!("{:.400}", cause.message());
                 match cause {
+                    _ if ["Subquery", "Exists", "orrelated", "subquery can only"].iter().any(|word| message.contains(word)) => {
+                        Error::unsupported("this form of subquery is not supported")
+                            .with_help("one that gives a value must be an aggregate, and tied to the outer query only by `=`; or write a join")
+                    }
                     DataFusionError::ResourcesExhausted(_) => Error::new(
                         ErrorKind::Io(std::io::ErrorKind::OutOfMemory),
                         "the query needs more memory than it may have",

@@ -103,7 +103,8 @@ impl Session {
     }
 
     fn run_nested(&mut self, script: &str, take: &mut dyn FnMut(Outcome) -> Result<()>, depth: usize) -> Result<Flow> {
-        for piece in split_script(script) {
+        // Hive reads a script by lines, however they end.
+        for piece in split_script(&script.replace("\r\n", "\n").replace('\r', "\n")) {
             if self.run_statement(piece, take, depth).map_err(|error| error.in_script(piece.at))? == Flow::Quit {
                 return Ok(Flow::Quit);
             }

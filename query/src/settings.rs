@@ -126,6 +126,8 @@ impl Settings {
     pub fn variable(&self, name: &str) -> Option<String> {
         match name.split_once(':') {
             Some(("env", name)) => std::env::var(name).ok(),
+            Some(("system", "user.name")) if !self.is_set(name) => std::env::var("USER").ok(),
+            Some(("system", "user.home")) if !self.is_set(name) => std::env::var("HOME").ok(),
             Some(("hiveconf" | "hivevar" | "system", _)) => self.get(name).map(str::to_owned),
             _ => self.values.get(&format!("hivevar:{name}")).cloned(),
         }

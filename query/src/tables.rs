@@ -43,7 +43,20 @@ pub(crate) fn local_path(location: &str) -> Result<PathBuf> {
             Error::unsupported(format!("`{scheme}://` locations are not supported")).with_help("give a local path")
         );
     }
-    Ok(std::path::absolute(path).map_err(|_| Error::invalid_argument("the path is empty"))?.components().collect())
+    Ok(without_steps_up(&std::path::absolute(path).map_err(|_| Error::invalid_argument("the path is empty"))?))
+}
+
+/// As in Hadoop's paths, `..` takes back the name before it. Folders are compared by how their paths start.
+pub(crate) fn without_steps_up(absolute: &Path) -> PathBuf {
+    let mut path = PathBuf::new();
+    for part in absolute.components() {
+        if part == std::path::Component::ParentDir {
+            path.pop();
+        } else {
+            path.push(part);
+        }
+    }
+    path
 }
 
 pub(crate) fn schema_of(columns: &[(String, Type)]) -> SchemaRef {
@@ -52,7 +65,11 @@ pub(crate) fn schema_of(columns: &[(String, Type)]) -> SchemaRef {
 
 impl Tables {
     pub fn open(warehouse: &Path) -> Result<Self> {
-        Ok(Self { catalog: Catalog::new(warehouse)?, temporary: None, database: DEFAULT_DATABASE.into() })
+        Ok(Self {
+            catalog: Catalog::new(&without_steps_up(&std::path::absolute(warehouse)?))?,
+            temporary: None,
+            database: DEFAULT_DATABASE.into(),
+        })
     }
 
     pub fn temporary(&mut self) -> Result<Catalog> {
@@ -126,9 +143,11 @@ fn typed(columns: &[Column]) -> Result<Vec<(String, Type)>> {
 
 /// The values that texts in the names of folders stand for. To a string column NULL's folder is its name.
 fn partition_array<'a>(ty: &Type, texts: impl Iterator<Item = &'a str>) -> Result<ArrayRef> {
-    let texts: ArrayRef = std::sync::Arc::new(
-        texts.map(|text| Some(text).filter(|_| ty.is_text() || text != DEFAULT_PARTITION)).collect::<StringViewArray>(),
-    );
+    // A cast would cut `7.5` down to the name of another partition.
+    let is_value =
+        |text: &&str| ty.is_text() || *text != DEFAULT_PARTITION && (!ty.is_integer() || text.parse::<i64>().is_ok());
+    let texts: ArrayRef =
+        std::sync::Arc::new(texts.map(|text| Some(text).filter(is_value)).collect::<StringViewArray>());
     cast_array(&texts, &Type::String, if ty.is_text() { &Type::String } else { ty }, &Clock::new("UTC")?)
 }
 

@@ -8,7 +8,9 @@ use crate::Home;
 /// What is wrong with the answer to the case in `folder`, if anything.
 fn fault(folder: &Path) -> Option<String> {
     let home = Home::new();
-    for file in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| !path.ends_with("warehouse")) {
+    for file in
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| !path.ends_with("warehouse"))
+    {
         assert!(std::process::Command::new("cp").arg("-R").arg(file).arg(home.path()).status().unwrap().success());
     }
     fs::create_dir(home.path().join("scratch")).unwrap();

@@ -28,7 +28,9 @@ fn plainly(kind: &str, left: &[Row], right: &[Row], is_match: fn(&Row, &Row) -> 
     for a in left {
         let found: Vec<&Row> = right.iter().filter(|b| is_match(a, b)).collect();
         match kind {
-            "left semi" | "left anti" => rows.extend((found.is_empty() == (kind == "left anti")).then_some((Some(a.1), None))),
+            "left semi" | "left anti" => {
+                rows.extend((found.is_empty() == (kind == "left anti")).then_some((Some(a.1), None)))
+            }
             "left" | "full" if found.is_empty() => rows.push((Some(a.1), None)),
             _ => rows.extend(found.iter().map(|b| (Some(a.1), Some(b.1)))),
         }
@@ -58,13 +60,31 @@ fn every_strategy_gives_the_same_rows_for_every_kind_of_join() {
     ];
     for (mut seed, counts, order) in [(1, [9, 40], "asc"), (2, [40, 7], "desc")] {
         let [left, right] = counts.map(|count| random_rows(&mut seed, count));
-        let table = |name, buckets, format| format!("create table {name} (k int, v int) clustered by (k) sorted by (k {order}) into {buckets} buckets stored as {format};");
-        let home = Home::with(&[table("a", 2, "orc"), table("b", 4, "parquet"), insert("a", &left[..4]), insert("a", &left[4..]), insert("b", &right)].concat());
+        let table = |name, buckets, format| {
+            format!(
+                "create table {name} (k int, v int) clustered by (k) sorted by (k {order}) into {buckets} buckets stored as {format};"
+            )
+        };
+        let home = Home::with(
+            &[
+                table("a", 2, "orc"),
+                table("b", 4, "parquet"),
+                insert("a", &left[..4]),
+                insert("a", &left[4..]),
+                insert("b", &right),
+            ]
+            .concat(),
+        );
         for (settings, hint, shown) in STRATEGIES {
             let (mut script, mut expected) = (settings.to_owned(), Vec::new());
-            for (kind, (on, is_match)) in ["inner", "left", "right", "full", "left semi", "left anti"].iter().flat_map(|kind| conditions.map(|own| (kind, own))) {
+            for (kind, (on, is_match)) in ["inner", "left", "right", "full", "left semi", "left anti"]
+                .iter()
+                .flat_map(|kind| conditions.map(|own| (kind, own)))
+            {
                 let other = if kind.contains(' ') { "null" } else { "b.v" };
-                script += &format!("select {hint} a.v, {other} from a {kind} join b on {on} order by 1, 2; select '{kind} {on}';");
+                script += &format!(
+                    "select {hint} a.v, {other} from a {kind} join b on {on} order by 1, 2; select '{kind} {on}';"
+                );
                 expected.extend(plainly(kind, &left, &right, is_match).into_iter().chain([format!("{kind} {on}")]));
             }
             assert_eq!(home.ok(&script), expected.join(";"), "{settings} {hint}");
@@ -76,7 +96,9 @@ fn every_strategy_gives_the_same_rows_for_every_kind_of_join() {
 
 #[test]
 fn hints_and_sizes_choose_the_side_that_is_held() {
-    let home = Home::with("create table small as select 1 k; create table large as select posexplode(split(space(999), ' ')) as (k, s)");
+    let home = Home::with(
+        "create table small as select 1 k; create table large as select posexplode(split(space(999), ' ')) as (k, s)",
+    );
     let holds_small = |hint| {
         let plan = home.ok(&format!("explain select {hint} * from large join small on large.k = small.k"));
         plan.find("default.small") < plan.find("default.large")
@@ -87,11 +109,16 @@ fn hints_and_sizes_choose_the_side_that_is_held() {
 #[test]
 fn files_that_are_not_as_declared_give_the_right_rows() {
     for (even, odd) in [("2\n0\n4\n", "1\n3\n"), ("0\n2\n3\n4\n", "1\n")] {
-        let table = |name| format!("create external table {name} (k int) clustered by (k) sorted by (k) into 2 buckets tblproperties ('bucketing_version'='1');");
+        let table = |name| {
+            format!(
+                "create external table {name} (k int) clustered by (k) sorted by (k) into 2 buckets tblproperties ('bucketing_version'='1');"
+            )
+        };
         let home = Home::with(&(table("a") + &table("b") + "insert into b values (0), (2), (3)"));
         home.write("warehouse/a/000000_0", even);
         home.write("warehouse/a/000001_0", odd);
-        let done = home.sql("set hive.auto.convert.sortmerge.join=true; select a.k from a join b on a.k = b.k order by 1");
+        let done =
+            home.sql("set hive.auto.convert.sortmerge.join=true; select a.k from a join b on a.k = b.k order by 1");
         assert_eq!(String::from_utf8_lossy(&done.stdout), "0\n2\n3\n");
         assert!(String::from_utf8_lossy(&done.stderr).contains("a/000000_0: this file is not bucketed or sorted"));
     }

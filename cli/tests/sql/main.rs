@@ -62,7 +62,9 @@ impl Home {
         for entry in fs::read_dir(self.path().join(folder)).unwrap().map(Result::unwrap) {
             let name = entry.file_name().into_string().unwrap();
             match entry.path().is_dir() {
-                true => found.extend(self.files(&format!("{folder}/{name}")).iter().map(|inner| format!("{name}/{inner}"))),
+                true => {
+                    found.extend(self.files(&format!("{folder}/{name}")).iter().map(|inner| format!("{name}/{inner}")))
+                }
                 false => found.push(name),
             }
         }

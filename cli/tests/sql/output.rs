@@ -2,7 +2,8 @@
 
 use crate::Home;
 
-const ROWS: &str = "create table src as select pos n, concat('v', pos) s from (select posexplode(split(space(9), ' '))) x;";
+const ROWS: &str =
+    "create table src as select pos n, concat('v', pos) s from (select posexplode(split(space(9), ' '))) x;";
 
 #[test]
 fn codecs_come_from_the_table_before_the_session() {
@@ -11,7 +12,8 @@ fn codecs_come_from_the_table_before_the_session() {
          create table b stored as orc as select * from src; create table c stored as parquet as select * from src;
          create table d stored as orc tblproperties ('orc.compress'='ZSTD', 'orc.bloom.filter.columns'='s') as select * from src"
     ));
-    for (table, facts) in [("a", &["zlib"][..]), ("b", &["snappy"]), ("c", &["gzip"]), ("d", &["zstd", "bloom filter"])] {
+    for (table, facts) in [("a", &["zlib"][..]), ("b", &["snappy"]), ("c", &["gzip"]), ("d", &["zstd", "bloom filter"])]
+    {
         let shown = home.command().args(["inspect", "--json", &format!("warehouse/{table}")]).output().unwrap().stdout;
         assert!(facts.iter().all(|fact| String::from_utf8_lossy(&shown).to_lowercase().contains(fact)), "{table}");
     }
@@ -28,7 +30,10 @@ fn reducers_give_files_and_merging_joins_them_without_damage() {
     assert_eq!(std::fs::read_to_string(home.path().join("warehouse/cards/000000_0")).unwrap(), "0\nv0\n1\nv1\n");
     home.ok("insert into cards values (2, 'v2'); alter table cards concatenate");
     let [only] = &home.files("warehouse/cards")[..] else { unreachable!() };
-    assert_eq!(std::fs::read_to_string(home.path().join("warehouse/cards").join(only)).unwrap(), "0\nv0\n1\nv1\n2\nv2\n");
+    assert_eq!(
+        std::fs::read_to_string(home.path().join("warehouse/cards").join(only)).unwrap(),
+        "0\nv0\n1\nv1\n2\nv2\n"
+    );
 }
 
 #[test]
@@ -44,7 +49,8 @@ fn concatenate_keeps_rows_buckets_and_order() {
 
 #[test]
 fn load_places_rows_in_their_buckets() {
-    let home = Home::with("create table t (n int) clustered by (n) into 2 buckets tblproperties ('bucketing_version'='1')");
+    let home =
+        Home::with("create table t (n int) clustered by (n) into 2 buckets tblproperties ('bucketing_version'='1')");
     home.write("rows.txt", "1\n2\n3\n");
     assert_eq!(home.ok("load data inpath 'rows.txt' into table t; select n from t; show tables"), "2;1;3;t");
     assert!(!home.path().join("rows.txt").exists());

@@ -4,8 +4,13 @@ use crate::Home;
 
 #[test]
 fn the_faults_of_hive_are_not_copied() {
-    let home = Home::with("create table s (city string, n int) stored as orc; insert into s values ('a', 1), ('a', 2), ('b', 4), (null, 8)");
-    assert_eq!(home.ok("select city, sum(n) from s group by city with rollup having city is null order by 2"), "NULL 8;NULL 15");
+    let home = Home::with(
+        "create table s (city string, n int) stored as orc; insert into s values ('a', 1), ('a', 2), ('b', 4), (null, 8)",
+    );
+    assert_eq!(
+        home.ok("select city, sum(n) from s group by city with rollup having city is null order by 2"),
+        "NULL 8;NULL 15"
+    );
     assert_eq!(home.ok("select n, count(n) from s where n < 3 group by n with cube order by 2, 1"), "1 1;2 1;NULL 2");
     assert_eq!(home.ok("select n from s where city not in (select city from s where n = 4) order by n"), "1;2");
     assert_eq!(home.ok("select 1 div 0, \"o'neil\"; show tables"), "NULL o'neil;s");
@@ -23,13 +28,31 @@ fn a_filter_keeps_the_same_rows_in_the_reader_as_in_the_engine() {
          create table o stored as orc as select * from t; create table p stored as parquet as select * from t",
     );
     let conditions = [
-        "i < 300", "i = '7'", "i > -0.5", "i not in (0, null)", "i <=> null", "d >= 1.499", "d in (0, 1.5)", "d < i", "f = 0.1", "f > 1",
-        "f = 0", r"s like 'a\_\%'", r"s like 'a\\b'", "s not like '_%'", "c = 'ab'", "c < 'ab '", "y > '2024-02-28 10:00:00'",
-        "y between date '0001-01-01' and '2000-01-01'", "m > '9999-12-31 23:59:59.999999998'", "not (m < y or k = 1)",
+        "i < 300",
+        "i = '7'",
+        "i > -0.5",
+        "i not in (0, null)",
+        "i <=> null",
+        "d >= 1.499",
+        "d in (0, 1.5)",
+        "d < i",
+        "f = 0.1",
+        "f > 1",
+        "f = 0",
+        r"s like 'a\_\%'",
+        r"s like 'a\\b'",
+        "s not like '_%'",
+        "c = 'ab'",
+        "c < 'ab '",
+        "y > '2024-02-28 10:00:00'",
+        "y between date '0001-01-01' and '2000-01-01'",
+        "m > '9999-12-31 23:59:59.999999998'",
+        "not (m < y or k = 1)",
     ];
     for condition in conditions {
         let expected = home.ok(&format!("select k from (select k, {condition} passes from t limit 9) x where passes"));
-        let each = ["t", "o", "p"].map(|table| format!("select k from {table} where {condition}; select '|';")).concat();
+        let each =
+            ["t", "o", "p"].map(|table| format!("select k from {table} where {condition}; select '|';")).concat();
         let lines = if expected.is_empty() { "|".to_owned() } else { format!("{expected};|") };
         assert_eq!(home.ok(&each), [lines.as_str(); 3].join(";"), "{condition}");
     }
@@ -42,7 +65,9 @@ fn partitions_and_buckets_that_cannot_match_are_not_opened() {
          insert into t values (1, 1), (2, 1), (3, 2), (4, 2)",
     );
     assert!(home.ok("explain select count(*) from t").contains("PlaceholderRowExec"));
-    ["day=1/000000_0", "day=2/000000_0", "day=2/000001_0"].iter().for_each(|file| home.write(&format!("warehouse/t/{file}"), "ORC\0 damaged"));
+    ["day=1/000000_0", "day=2/000000_0", "day=2/000001_0"]
+        .iter()
+        .for_each(|file| home.write(&format!("warehouse/t/{file}"), "ORC\0 damaged"));
     assert_eq!(home.ok("select * from t where id = 1 and day + 1 < 3"), "1 1");
     assert_eq!(home.ok("select * from t tablesample (bucket 2 out of 4) where day = 1"), "1 1");
     home.fails("select * from t where day = 1", "day=1/000000_0");
@@ -75,4 +100,54 @@ fn a_declaration_that_is_shown_makes_the_same_table() {
     let described = home.ok("describe formatted `销量`");
     assert!(described.contains("it's; 好") && described.contains("[k DESC]"), "{described}");
     assert_eq!(home.ok(&format!("drop table `销量`; {shown}; describe formatted `销量`")), described);
+}
+
+#[test]
+fn subqueries_and_lists_know_the_unknown() {
+    let home = Home::with(
+        "create table a (x int, y int); insert into a values (1, 1), (2, 9), (5, 9), (null, 9);
+         create table b (x int, y int); insert into b values (null, 1), (5, 1), (2, 9)",
+    );
+    for (condition, expected) in [
+        ("x in (select x from b)", "NULL;true;true;NULL"),
+        ("x not in (select x from b) or y = 0", "NULL;false;false;NULL"),
+        ("x not in (select x from b where b.y = a.y)", "NULL;false;true;NULL"),
+        ("7 not in (select x from b)", "NULL;NULL;NULL;NULL"),
+        ("x not in (select x from b where y > 9)", "true;true;true;true"),
+        ("0 in (select count(*) from b where b.x = a.x)", "true;false;false;true"),
+        ("exists (select max(y) from b where b.x = a.x)", "true;true;true;true"),
+        ("not exists (select 1 from b where b.x = a.x)", "true;false;false;true"),
+        ("x not in (1, 2) or x not in (3, 4)", "true;true;true;NULL"),
+        ("x in (1, 2, 3, 7) and x not in (1, 5, 6, null)", "false;NULL;false;NULL"),
+    ] {
+        assert_eq!(home.ok(&format!("select {condition} from a order by x nulls last")), expected, "{condition}");
+        assert_eq!(
+            home.ok(&format!("select count(*) from a where {condition}")),
+            expected.matches("true").count().to_string(),
+            "{condition}"
+        );
+    }
+    assert_eq!(home.ok("select x from a where x not in (select x from b where b.y > a.y) order by x"), "NULL;1;2;5");
+    home.fails("select (select max(y) from b where b.x < a.x) from a", "this form of subquery is not supported");
+}
+
+#[test]
+fn a_constant_of_an_outer_join_may_be_null() {
+    let home = Home::with("create table u (x int); insert into u values (1), (2), (3)");
+    for on in ["u.x = t.x", "u.x between t.x and t.x"] {
+        let joined = format!("from u left join (select x, 1 f from u where x <> 2) t on {on}");
+        assert_eq!(home.ok(&format!("select u.x, f {joined} order by f limit 1")), "2 NULL");
+        assert_eq!(
+            home.ok(&format!("select row_number() over (partition by f order by u.x) {joined} order by u.x")),
+            "1;1;2"
+        );
+    }
+}
+
+#[test]
+fn scripts_read_alike_however_they_were_saved() {
+    let script = "-- it's a note\nset\n-- another's\nx=5;\nselect ${hiveconf:x}\n  -- a third\n\t+ 1 union all select 7 intersect select 7;\n";
+    for saved in [script.to_owned(), format!("\u{feff}{}", script.replace('\n', "\r\n")), script.replace('\n', "\r")] {
+        assert_eq!(Home::new().ok(&saved), "7");
+    }
 }

@@ -15,7 +15,10 @@ fn a_statement_that_fails_changes_nothing() {
     for (script, cause) in [
         ("select 1;\n  select nn from t", "line 2, column 10: there is no column `nn`"),
         ("insert overwrite table t select n, 7 from t where assert_true(n < 2) is null", "assert_true"),
-        ("from t insert overwrite table u select n insert into t partition (p=9) select n where assert_true(n < 2) is null", "assert_true"),
+        (
+            "from t insert overwrite table u select n insert into t partition (p=9) select n where assert_true(n < 2) is null",
+            "assert_true",
+        ),
         ("create table w as select assert_true(n < 2) x from t", "assert_true"),
         ("set hive.exec.max.dynamic.partitions=1; insert into t select n, n + 10 from t", "2 partitions"),
         ("insert overwrite directory 'notes' select 1", "does not look like one table"),
@@ -23,6 +26,10 @@ fn a_statement_that_fails_changes_nothing() {
         ("load data local inpath 'notes/todo.txt' overwrite into table t partition (p=1)", "stored as ORC"),
         ("alter table t rename to u", "exists already"),
         ("alter table t add partition (p='x')", "is not int"),
+        ("alter table t drop partition (p >= 1.5)", "is not int"),
+        ("insert overwrite table t partition (p) if not exists select 5, 3", "static partition"),
+        ("from t insert overwrite table u select 1 insert overwrite table u select 2", "one overwrites"),
+        ("alter view v as select n from v", "refer to itself"),
         ("drop database default", "cannot be dropped"),
         ("insert into v values (1)", "is a view"),
         ("create table `../x` (n int)", "not the name"),
@@ -39,19 +46,26 @@ fn a_statement_that_fails_changes_nothing() {
 #[test]
 fn a_managed_table_cannot_take_the_warehouse_with_it() {
     let home = Home::with(&format!("{TABLES}; create table everything (n int) location '.'"));
-    ["drop table everything", "truncate table everything"].iter().for_each(|script| home.fails(script, "holds the warehouse"));
+    ["drop table everything", "truncate table everything"]
+        .iter()
+        .for_each(|script| home.fails(script, "holds the warehouse"));
 }
 
 #[test]
 fn processes_side_by_side_lose_no_rows_and_no_partitions() {
     let home = Home::with(TABLES);
     let start = |number| {
-        let script = format!("insert into t partition (p={number}) values (0); insert overwrite table u select n + 1 from u; create table t{number} (n int)");
+        let script = format!(
+            "insert into t partition (p={number}) values (0); insert overwrite table u select n + 1 from u; create table t{number} (n int)"
+        );
         home.command().args(["sql", "-S", "-e", &script]).spawn().unwrap()
     };
     let all: Vec<Child> = (10..16).map(start).collect();
     assert!(all.into_iter().all(|mut child| child.wait().unwrap().success()));
-    assert_eq!(home.ok("select count(distinct p) from t; select n from u; show tables 't1*'"), "8;9;t10;t11;t12;t13;t14;t15");
+    assert_eq!(
+        home.ok("select count(distinct p) from t; select n from u; show tables 't1*'"),
+        "8;9;t10;t11;t12;t13;t14;t15"
+    );
 }
 
 #[test]
@@ -60,7 +74,13 @@ fn a_write_that_is_interrupted_or_killed_leaves_the_table() {
     let endless = "select 'started'; with a as (select posexplode(split(space(99999), ' ')))
         insert overwrite table t select count(*), 1 from a x join a y on x.pos + y.pos < 0 join a z on x.pos + y.pos + z.pos < 0";
     for signal in ["-INT", "-KILL"] {
-        let mut child = home.command().args(["sql", "-S", "-e", endless]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = home
+            .command()
+            .args(["sql", "-S", "-e", endless])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "started");
         while !home.path().join("warehouse/.t.pilaster-stage/new").exists() {
             std::thread::yield_now();
@@ -70,4 +90,19 @@ fn a_write_that_is_interrupted_or_killed_leaves_the_table() {
         assert_eq!(home.ok("select * from t"), "1 1;2 2");
         assert!(!home.path().join("warehouse/.t.pilaster-stage").exists());
     }
+}
+
+#[test]
+fn rows_never_go_to_the_folder_of_another_partition_or_past_their_own() {
+    let home = Home::with(
+        "create external table e (n int) partitioned by (d string) tblproperties ('immutable'='true');
+         alter table e add partition (d='own') location '../elsewhere'; insert into e partition (d='own') values (5);
+         insert into e partition (d='1') values (1); alter table e partition (d='1') rename to partition (d='2')",
+    );
+    home.fails("insert overwrite table e partition (d) select 6, '2'", "its own location");
+    home.fails("insert overwrite table e partition (d) select 6, '1'", "folder of another partition");
+    home.fails("insert overwrite table e partition (d='1') select 6", "folder of another partition");
+    home.fails("insert into e partition (d='own') values (6)", "immutable");
+    home.fails("insert overwrite table e partition (d) select 6, 'own'", "its own location");
+    assert_eq!(home.ok("insert overwrite table e partition (d='own') select 6; select * from e"), "1 2;6 own");
 }

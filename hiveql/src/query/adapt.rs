@@ -111,6 +111,15 @@ impl Adapter<'_> {
             self.replace(0, [Token::make_keyword("INTERVAL")]);
         } else if self.starts_with(&["to"]) && !is_unit(before) && *self.token(2) == Token::RParen {
             self.replace(2, [Token::Comma, Token::SingleQuotedString(self.token(1).to_string())]);
+        } else if self.starts_with(&["using"]) && matches!(self.token(1), Token::SingleQuotedString(_)) {
+            return Err(Error::unsupported("MAP and REDUCE are not supported")
+                .with_help("pipe the query's output through the script"));
+        } else if ["any", "some", "all"].iter().any(|word| self.starts_with(&[word]))
+            && !matches!(before, Token::Word(_))
+            && is_word(self.token(2), "select")
+        {
+            return Err(Error::unsupported("ANY, SOME and ALL before a subquery are not supported")
+                .with_help("use IN, EXISTS, min or max"));
         } else if is_word(before, "double") && self.starts_with(&["precision"]) {
             self.replace(1, []);
         } else {

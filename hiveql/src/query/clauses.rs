@@ -70,6 +70,14 @@ fn body(mut set: SetExpr) -> Result<Body> {
     // A long union leans left, so it is walked and not recursed into.
     let mut rights = Vec::new();
     while let SetExpr::SetOperation { left, op, set_quantifier, right } = set {
+        // The library has INTERSECT bind more tightly, but Hive goes from left to right.
+        if let SetExpr::SetOperation { left: middle, op: last_op, set_quantifier: last_quantifier, right: last } =
+            *right
+        {
+            let first = Box::new(SetExpr::SetOperation { left, op, set_quantifier, right: middle });
+            set = SetExpr::SetOperation { left: first, op: last_op, set_quantifier: last_quantifier, right: last };
+            continue;
+        }
         let operator = match op {
             ast::SetOperator::Union => SetOperator::Union,
             ast::SetOperator::Intersect => SetOperator::Intersect,

@@ -49,6 +49,7 @@ fn parse(text: &str, start: Position) -> Result<Statement> {
     // These take the rest as it stands, which need not be made of tokens.
     let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     if is_setting(text) {
+        let rest = &rest.lines().filter(|line| !line.trim_start().starts_with("--")).collect::<Vec<_>>().join("\n")[..];
         let (key, value) = rest.split_once('=').map_or((rest, None), |(key, value)| (key, Some(value)));
         return Ok(Statement::Set {
             key: key.trim().to_owned(),

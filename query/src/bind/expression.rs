@@ -1,16 +1,15 @@
 //! Expressions: names, constants, calls and subqueries.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
-use datafusion::arrow::datatypes::Field;
-use datafusion::logical_expr::{Expr, LogicalPlan, Operator, exists, in_subquery, lit, scalar_subquery};
-use pilaster_hiveql::syntax::{self, ExprKind, Query, Window};
+use datafusion::logical_expr::{Expr, Operator, lit};
+use pilaster_hiveql::syntax::{self, ExprKind, Window};
 use pilaster_scan::{Error, Result};
 use pilaster_text::hive_values;
 
 use super::grouping::Collected;
-use super::{Binder, Named, Purpose, Surroundings};
+use super::subquery::from_inside;
+use super::{Binder, Named, Surroundings};
 use crate::error::{unknown, wrong};
 use crate::functions::{self, aggregates, balanced, collections, comparable, generators};
 use crate::typed::Typed;
@@ -27,11 +26,13 @@ pub(super) struct Scope<'a> {
     pub collected: Option<&'a RefCell<Collected>>,
     /// Given where window functions may stand.
     pub windows: Option<&'a [(String, Window)]>,
+    /// It is part of a `WHERE` or a `HAVING`.
+    pub is_condition: bool,
 }
 
 impl<'a> Scope<'a> {
     pub fn plain(columns: &'a [Named], around: &'a Surroundings<'a>) -> Self {
-        Self { around, columns, aliases: &[], collected: None, windows: None }
+        Self { around, columns, aliases: &[], collected: None, windows: None, is_condition: false }
     }
 
     /// The columns that `*` or `table.*` stands for.
@@ -139,18 +140,10 @@ impl Binder<'_> {
             ExprKind::Cast(value, field) => self.context.cast(self.expression(value, scope)?, &Type::of(field)),
             ExprKind::Field(whole, name) => collections::field(self.expression(whole, scope)?, name),
             ExprKind::Call(call) => self.call(call, scope),
-            ExprKind::Exists(query) => Ok(Typed::boolean(exists(Arc::new(self.subquery(query, scope)?.plan)))),
-            ExprKind::Query(query) => {
-                let (plan, column) = self.one_column(query, scope)?;
-                Ok(Typed::new(scalar_subquery(Arc::new(self.finish(plan, vec![column.clone()])?)), column.ty))
-            }
+            ExprKind::Exists(query) => self.exists(query, scope).map(Typed::boolean),
+            ExprKind::Query(query) => self.scalar_subquery(query, scope),
             ExprKind::InQuery(value, query) => {
-                let (plan, column) = self.one_column(query, scope)?;
-                let (value, candidate) = comparable(&self.context, self.expression(value, scope)?, column.clone())?;
-                Ok(Typed::boolean(in_subquery(
-                    value,
-                    Arc::new(self.finish(plan, vec![Typed::new(candidate, column.ty)])?),
-                )))
+                self.is_in(self.expression(value, scope)?, query, scope).map(Typed::boolean)
             }
         }
     }
@@ -169,11 +162,8 @@ impl Binder<'_> {
         if let Some((column, used)) = find(scope.columns, names)? {
             return fields(column.value.clone(), used);
         }
-        if let Some((Named { value: Typed { expr: Expr::Column(column), ty }, .. }, used)) =
-            find(scope.around.outer, names)?
-        {
-            let field = Arc::new(Field::new(&column.name, ty.arrow(), true));
-            return fields(Typed::new(Expr::OuterReferenceColumn(field, column.clone()), ty.clone()), used);
+        if let Some((Named { value, .. }, used)) = find(scope.around.outer, names)? {
+            return fields(Typed::new(from_inside(value.expr.clone(), scope.around.outer)?, value.ty.clone()), used);
         }
         match names {
             [name] if name == "current_date" || name == "current_timestamp" => self.context.call(name, Vec::new()),
@@ -224,18 +214,6 @@ impl Binder<'_> {
             Ok(balanced(pairs.collect::<Result<_>>()?, Operator::And))
         };
         Ok(Typed::boolean(balanced(tuples[1..].iter().map(is_equal).collect::<Result<_>>()?, Operator::Or)))
-    }
-
-    fn subquery(&self, query: &Query, scope: Scope) -> Result<super::Planned> {
-        self.query(query, &Surroundings { outer: scope.columns, ..scope.around.clone() }, Purpose::Subquery)
-    }
-
-    fn one_column(&self, query: &Query, scope: Scope) -> Result<(LogicalPlan, Typed)> {
-        let planned = self.subquery(query, scope)?;
-        match &planned.columns[..] {
-            [only] => Ok((planned.plan, only.value.clone())),
-            all => wrong(format!("this subquery must give one column, but gives {}", all.len())),
-        }
     }
 }
 

@@ -9,6 +9,7 @@ mod order;
 mod relation;
 mod select;
 mod set;
+mod subquery;
 mod window;
 
 use std::cell::RefCell;
@@ -33,6 +34,8 @@ pub(crate) struct Binder<'a> {
     pub scans: ScanContext,
     /// How often each name has been given to a column. No two columns of a plan share one.
     names: RefCell<HashMap<String, usize>>,
+    /// The full names of the views that have been bound.
+    pub views: RefCell<Vec<String>>,
 }
 
 /// A column as a query can name it.
@@ -109,7 +112,7 @@ impl Planned {
 
 impl<'a> Binder<'a> {
     pub fn new(tables: &'a Tables, context: Context<'a>, scans: ScanContext) -> Self {
-        Self { tables, context, scans, names: RefCell::default() }
+        Self { tables, context, scans, names: RefCell::default(), views: RefCell::default() }
     }
 
     fn surroundings(&self) -> Surroundings<'a> {

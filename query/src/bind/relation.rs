@@ -104,6 +104,7 @@ impl Binder<'_> {
     }
 
     fn view(&self, found: &Found, view: &View, around: &Surroundings) -> Result<Planned> {
+        self.views.borrow_mut().push(found.full_name());
         let (Statement::Query(query), true) = (parse_statement(&view.text, (1, 1))?, around.view_depth < DEEPEST_VIEW)
         else {
             return wrong("it refers to itself");

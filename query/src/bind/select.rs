@@ -45,7 +45,7 @@ impl Binder<'_> {
             None => Planned { plan: LogicalPlanBuilder::empty(true).build().ours()?, columns: Vec::new(), task: None },
         };
         if let Some(filter) = &select.filter {
-            let condition = self.condition(filter, Scope::plain(&input.columns, around))?;
+            let condition = self.filter(filter, Scope::plain(&input.columns, around))?;
             input = input.with(|plan| plan.filter(condition))?;
         }
         let Planned { mut plan, columns, task } = input;
@@ -69,7 +69,7 @@ impl Binder<'_> {
         let mut having = select
             .having
             .as_ref()
-            .map(|own| self.condition(own, Scope { aliases: &aliases, windows: None, ..scope }))
+            .map(|own| self.filter(own, Scope { aliases: &aliases, windows: None, ..scope }))
             .transpose()?;
         let mut bound = if generator.is_some() {
             BoundOrder::default()

@@ -1,12 +1,14 @@
 //! Comparisons, logic and choices between values.
 
+use std::collections::HashSet;
+
 use datafusion::functions::core as engine;
 use datafusion::logical_expr::expr::{Case, Like};
 use datafusion::logical_expr::{Expr, Operator, binary_expr};
 use pilaster_scan::{Error, Result};
 use pilaster_text::hive_values;
 
-use super::kernel::{reused, rowwise, textwise};
+use super::kernel::{batchwise, reused, rowwise, textwise};
 use super::{Call, Context, Function};
 use crate::error::wrong;
 use crate::typed::Typed;
@@ -36,7 +38,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("in", is_in),
     ("like", like),
     ("and or", |call| {
-        let terms = call.arguments.into_iter().map(Typed::into_condition).collect::<Result<_>>()?;
+        let mut terms: Vec<Expr> = call.arguments.into_iter().map(Typed::into_condition).collect::<Result<_>>()?;
+        let mut listed = HashSet::new();
+        // The optimizer would merge two lists for one value into a constant, which is wrong where that value is NULL.
+        for term in terms.iter_mut().filter(|term| value_in_list(term).is_some_and(|own| !listed.insert(own.clone()))) {
+            *term =
+                batchwise("unmerged", vec![Typed::boolean(term.clone())], Type::Boolean, |batch| batch.full(0)).expr;
+        }
         Ok(Typed::boolean(balanced(terms, if call.name == "and" { Operator::And } else { Operator::Or })))
     }),
     ("not", |mut call| call.exactly().and_then(|[own]| Ok(Typed::boolean(!own.into_condition()?)))),
@@ -99,6 +107,19 @@ pub(super) const FUNCTIONS: &[Function] = &[
         call.exactly().and_then(|[own]| call.context.cast(own, &Type::parse(call.name)?))
     }),
 ];
+
+/// The value that `term` looks for in a list, or in what the optimizer would make one.
+fn value_in_list(term: &Expr) -> Option<&Expr> {
+    match term {
+        Expr::InList(own) => Some(&own.expr),
+        Expr::Not(inner) => value_in_list(inner),
+        Expr::BinaryExpr(either) if either.op == Operator::Or => match &*either.left {
+            Expr::BinaryExpr(own) if own.op == Operator::Eq => Some(&own.left),
+            first => value_in_list(first),
+        },
+        _ => None,
+    }
+}
 
 /// Joins terms in a tree, since the engine recurses into a long chain.
 pub(crate) fn balanced(mut terms: Vec<Expr>, operator: Operator) -> Expr {
@@ -164,7 +185,11 @@ fn compare(context: &Context, left: Typed, operator: &str, right: Typed) -> Resu
 fn is_in(mut call: Call) -> Result<Typed> {
     call.count(2, usize::MAX)?;
     let (value, mut lists) = (call.arguments.remove(0), Vec::<(Expr, Vec<Expr>)>::new());
-    for item in call.arguments {
+    // The optimizer takes NULL in a list for a value like any other.
+    let (nulls, items): (Vec<_>, Vec<_>) =
+        call.arguments.into_iter().partition(|own| own.constant().is_some_and(|own| own.is_null()));
+    let unknown = (!nulls.is_empty()).then(|| Typed::null(Type::Boolean)).transpose()?.map(|own| own.expr);
+    for item in items {
         let (value, item) = comparable(call.context, value.clone(), item)?;
         match lists.iter_mut().find(|(held, _)| *held == value) {
             Some((_, list)) => list.push(item),
@@ -172,7 +197,7 @@ fn is_in(mut call: Call) -> Result<Typed> {
         }
     }
     Ok(Typed::boolean(balanced(
-        lists.into_iter().map(|(value, list)| value.in_list(list, false)).collect(),
+        lists.into_iter().map(|(value, list)| value.in_list(list, false)).chain(unknown).collect(),
         Operator::Or,
     )))
 }

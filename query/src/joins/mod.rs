@@ -2,6 +2,7 @@
 
 mod bucket;
 mod order;
+mod outer;
 mod strategy;
 
 use std::collections::HashMap;

@@ -1,4 +1,4 @@
-//! Chooses the operator of each join that has an equality.
+//! Chooses the operator of each join.
 
 use std::sync::Arc;
 
@@ -6,11 +6,12 @@ use datafusion::arrow::compute::SortOptions;
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode, SortMergeJoinExec};
+use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, PartitionMode, SortMergeJoinExec};
 use datafusion::physical_plan::projection::ProjectionExec;
 use pilaster_scan::Result;
 
 use super::bucket::BucketJoinExec;
+use super::outer::without_constants;
 use super::{Caution, HeldSide, HeldSides};
 use crate::error::EngineResult;
 use crate::settings::Settings;
@@ -65,6 +66,20 @@ impl Strategies {
 
     /// `may_end_early` says that a limit above might stop the join before it has checked all its files.
     pub fn choose(
+        &self,
+        step: Arc<dyn ExecutionPlan>,
+        partitions: usize,
+        may_end_early: bool,
+    ) -> EngineResult<Arc<dyn ExecutionPlan>> {
+        let (kind, chosen) = match (step.downcast_ref::<HashJoinExec>(), step.downcast_ref::<NestedLoopJoinExec>()) {
+            (Some(join), _) => (*join.join_type(), self.by_equality(join, partitions, may_end_early)?),
+            (_, Some(join)) => (*join.join_type(), step.clone()),
+            _ => return Ok(step),
+        };
+        Ok(if kind.is_outer() { without_constants(chosen) } else { chosen })
+    }
+
+    fn by_equality(
         &self,
         join: &HashJoinExec,
         partitions: usize,

@@ -16,12 +16,12 @@ use datafusion::physical_expr::expressions::{Column, DynamicFilterPhysicalExpr};
 use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_expr::{EquivalenceProperties, Partitioning, PhysicalExprRef};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
-use datafusion::physical_plan::coop::cooperative;
 use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::filter_pushdown::{FilterPushdownPropagation, PushedDown};
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
+use futures::{FutureExt, StreamExt};
 use pilaster_scan::{OrderedBatches, Result, SortKey, Split, Splits};
 use pilaster_table::Bucketing;
 
@@ -137,7 +137,9 @@ impl Source {
         };
         let rows = MetricBuilder::new(&self.metrics).output_rows(partition);
         let batches = batches.map(move |batch| batch.inspect(|own| rows.add(own.num_rows())).map_err(for_engine));
-        Box::pin(cooperative(RecordBatchStreamAdapter::new(self.schema(), futures::stream::iter(batches))))
+        // A task can be cancelled only where it yields, and a join may spend long on one batch.
+        let yielding = futures::stream::iter(batches).then(|batch| tokio::task::yield_now().map(|()| batch));
+        Box::pin(RecordBatchStreamAdapter::new(self.schema(), yielding))
     }
 }
 

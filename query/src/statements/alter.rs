@@ -5,7 +5,9 @@ use pilaster_scan::{Error, Result};
 use pilaster_table::catalog::{Column, Edit, Partition, check_name};
 use pilaster_table::engine::data_files;
 
-use super::create::{add_properties, check_table, check_vacant, clustering, column, exists_already};
+use super::create::{
+    add_properties, check_table, check_vacant, clustering, column, exists_already, state_hash_version,
+};
 use super::{Runner, partitions};
 use crate::error::{unknown, wrong};
 use crate::storage::{self, format_of};
@@ -161,7 +163,7 @@ impl Runner<'_> {
             }
             Change::Cluster(new) => {
                 table.clustering = new.as_ref().map(|own| clustering(own, true));
-                table.properties.entry("bucketing_version".into()).or_insert("2".into());
+                state_hash_version(found)?;
                 doubt_buckets(found)?;
             }
             Change::NotSorted => table.clustering.iter_mut().for_each(|own| own.sorted_by.clear()),

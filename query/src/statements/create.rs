@@ -6,6 +6,7 @@ use std::path::Path;
 use pilaster_hiveql::syntax::{self, ColumnDefinition, CreateTable, CreateView, Query, TableName};
 use pilaster_scan::hive_type::type_text;
 use pilaster_scan::{Error, Result};
+use pilaster_table::Bucketing;
 use pilaster_table::catalog::{self, Clustering, Column, Database, Partition, Table, View, check_name, hidden_beside};
 use pilaster_table::engine::Update;
 
@@ -51,6 +52,15 @@ pub(super) fn add_properties(table: &mut Table, properties: &syntax::Properties)
             _ => drop(table.properties.insert(key.clone(), value.clone())),
         }
     }
+}
+
+/// Version 2, unless the table has said otherwise or has a key that only version 1 can hash.
+pub(super) fn state_hash_version(found: &mut Found) -> Result<()> {
+    let Some(bucketing @ Bucketing { version: None, .. }) = found.bucketing()? else { return Ok(()) };
+    let takes_second = found.table.columns.is_empty()
+        || Bucketing { version: Some(2), ..bucketing }.check(&crate::tables::schema_of(&found.columns()?)).is_ok();
+    found.table.properties.insert("bucketing_version".into(), if takes_second { "2" } else { "1" }.into());
+    Ok(())
 }
 
 pub(super) fn exists_already(name: &str) -> Error {
@@ -147,7 +157,7 @@ impl Runner<'_> {
         }
         // Files that are there already may be of either hash version.
         if found.table.clustering.is_some() && check_vacant(&found.folder()).is_ok() {
-            found.table.properties.entry("bucketing_version".into()).or_insert("2".into());
+            state_hash_version(&mut found)?;
         }
         let is_free = |entries: &catalog::Entries| match entries.table(&found.database, &found.name)? {
             Some(_) if !create.if_not_exists => Err(exists_already(&found.name).in_script(create.name.at)),
@@ -218,7 +228,15 @@ impl Runner<'_> {
     }
 
     pub(super) fn create_view(&mut self, create: &CreateView) -> Result<()> {
-        let results = self.binder()?.bind(&create.query, Purpose::Subquery)?.columns;
+        let binder = self.binder()?;
+        let results = binder.bind(&create.query, Purpose::Subquery)?.columns;
+        if binder.views.into_inner().contains(&format!(
+            "{}.{}",
+            self.tables.database_of(&create.name),
+            create.name.name
+        )) {
+            return wrong("a view cannot refer to itself");
+        }
         if !create.columns.is_empty() && create.columns.len() != results.len() {
             return wrong(format!("there are {} names for {} columns", create.columns.len(), results.len()));
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use pilaster_hiveql::syntax::{self, Insert, PartitionSpec, Query, Target};
 use pilaster_scan::{Error, Result};
 use pilaster_table::catalog::{Partition, Serde, Storage};
-use pilaster_table::engine::{DEFAULT_PARTITION, Update, check_replaceable, parse_folder_name};
+use pilaster_table::engine::{DEFAULT_PARTITION, Update, check_replaceable, data_files, parse_folder_name};
 
 use super::Runner;
 use super::write::{Sink, Written};
@@ -78,6 +78,9 @@ impl Runner<'_> {
                 }
                 Target::Table { name, partition, columns, overwrite, if_not_exists } => {
                     let found = self.tables.get_stored(name)?;
+                    if *if_not_exists && found.whole_values(partition).is_err() {
+                        return wrong("IF NOT EXISTS needs a static partition");
+                    }
                     if *if_not_exists && !found.partitions_like(partition)?.is_empty() {
                         continue;
                     }
@@ -164,7 +167,12 @@ impl Runner<'_> {
         let mut by_folder = HashMap::new();
         for (values, partition) in held.iter().filter(|(values, _)| dynamic_keys > 0 && values.starts_with(&fixed)) {
             let (own, name) = (found.partition_folder(partition)?, found.partition_name(values)?);
-            if let Ok(inside) = own.strip_prefix(&folder) {
+            // A renamed partition of an external table is in the folder that rows with other values would go to.
+            let named =
+                Partition { values: [fixed.clone(), values_in(&own, dynamic_keys)].concat(), ..Partition::default() };
+            let is_anothers = partition.location.is_some()
+                && found.usual_values(&[named]).is_ok_and(|own| own[0].len() == values.len() && own[0] != *values);
+            if let Some(inside) = own.strip_prefix(&folder).ok().filter(|_| !is_anothers) {
                 sink.moved_partitions.insert(name.iter().skip(fixed.len()).collect(), inside.to_owned());
                 by_folder.insert(own, values.to_vec());
             }
@@ -186,11 +194,11 @@ impl Runner<'_> {
         } else {
             vec![(fixed.clone(), folder)]
         };
-        for (values, folder) in partitions.iter().filter(|_| dynamic_keys > 0 && !overwrite) {
-            if held
-                .get(&values[..])
-                .is_some_and(|own| own.storage.is_some() || found.partition_folder(own).ok().as_ref() != Some(folder))
-            {
+        for (values, folder) in partitions.iter().filter(|_| dynamic_keys > 0) {
+            let is_apart = |own: &&Partition| {
+                own.storage.is_some() && !overwrite || found.partition_folder(own).ok().as_ref() != Some(folder)
+            };
+            if held.get(&values[..]).is_some_and(is_apart) {
                 let name = found.partition_name(values)?;
                 return Err(Error::unsupported(format!(
                     "the partition {} has its own location or format",
@@ -253,6 +261,19 @@ impl Runner<'_> {
     /// New partitions are declared first. Until the files appear they are empty, so a kill in between shows no row.
     pub(super) fn commit(&self, update: Update, touched: &[Touched]) -> Result<()> {
         self.engine.canceller.check()?;
+        let mut is_replaced = HashMap::new();
+        for (own, folder) in touched.iter().flat_map(|own| own.partitions.iter().map(move |(_, folder)| (own, folder)))
+        {
+            if is_replaced.insert(folder, own.replaces).is_some_and(|earlier| earlier || own.replaces) {
+                return wrong(format!("two inserts of one statement go to {}, and one overwrites", folder.display()));
+            }
+            if !own.replaces && own.found.stored(None).flag("immutable")? && !data_files(folder)?.is_empty() {
+                return wrong(format!(
+                    "`{}` is immutable, so rows cannot be added to those that it has",
+                    own.found.name
+                ));
+            }
+        }
         let mut before = Vec::new();
         let outcome = touched
             .iter()
@@ -275,16 +296,17 @@ impl Touched {
             let before = found.table.partitions.clone();
             let positions: HashMap<Vec<String>, usize> = found.usual_values(&before)?.into_iter().zip(0..).collect();
             for (values, folder) in self.partitions.iter().filter(|(values, _)| !values.is_empty()) {
-                let fresh = Partition { values: values.clone(), ..Partition::default() };
                 match positions.get(values) {
-                    None => found.table.partitions.push(fresh),
+                    None if before
+                        .iter()
+                        .any(|own| own.location.as_ref().is_some_and(|own| found.catalog.folder(own) == *folder)) =>
+                    {
+                        return wrong(format!("{} is the folder of another partition", folder.display()));
+                    }
+                    None => found.table.partitions.push(Partition { values: values.clone(), ..Partition::default() }),
                     Some(&at) if self.replaces => {
-                        let stays = found.partition_folder(&before[at])? == *folder;
-                        found.table.partitions[at] = if stays {
+                        found.table.partitions[at] =
                             Partition { storage: None, column_count: None, ..before[at].clone() }
-                        } else {
-                            fresh
-                        };
                     }
                     Some(_) => {}
                 }

@@ -16,7 +16,7 @@ use crate::error::wrong;
 use crate::rows::Rows;
 use crate::scan::LineFormat;
 use crate::storage::format_of;
-use crate::tables::{Found, local_path, schema_of};
+use crate::tables::{Found, local_path, schema_of, without_steps_up};
 use crate::types::Type;
 
 /// Hive lists and reads partitions in the order of their names.
@@ -57,7 +57,11 @@ pub(super) fn add(
         let values = found.whole_values(spec)?;
         // As in Hive, a relative location counts from the table's folder.
         let folder = |own: &String| {
-            if own.starts_with('/') || own.contains(':') { local_path(own) } else { Ok(found.folder().join(own)) }
+            if own.starts_with('/') || own.contains(':') {
+                local_path(own)
+            } else {
+                Ok(without_steps_up(&found.folder().join(own)))
+            }
         };
         let location = location.as_ref().map(folder).transpose()?.map(|own| found.catalog.location(&own));
         if held.insert(values.clone()) {

@@ -27,8 +27,7 @@ use crate::commit::Transaction;
 use crate::formats::parts;
 use crate::shuffle::{Queue, Shuffle, Taken};
 
-const SEVERAL_FILES_A_BUCKET: &str =
-    "a bucket now has several files, and Hive 2 samples and joins buckets rightly only with one; `compact` merges them";
+const SEVERAL_FILES_A_BUCKET: &str = "a bucket now has several files, and Hive 2 samples and joins buckets rightly only with one; `compact` or CONCATENATE merges them";
 
 /// Runs `work` on each item, with at most one under way for each thread. Stops at the first error.
 ///

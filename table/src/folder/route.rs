@@ -142,7 +142,10 @@ impl Router {
 
     pub fn warnings(&self) -> Vec<String> {
         let warn = |level: &Level| {
-            format!("`{}` has empty strings, which as in Hive share NULL's folder and read back as NULL", level.key)
+            format!(
+                "`{}` has empty strings, which as in Hive share NULL's folder and read back as NULL does",
+                level.key
+            )
         };
         self.levels().iter().filter(|level| level.makes_text_null).map(warn).collect()
     }
