@@ -11,6 +11,7 @@ from pathlib import Path
 import pyarrow.parquet
 
 from . import probes
+from .arguments import add_list
 from .heat import OURS, Heat, Track
 from .jobs import JOBS
 from .peers import PEERS
@@ -20,25 +21,12 @@ from .tables import MAIN, OTHERS, Table, prepare
 PROBES = ["inference", "codec", "keep-all", "footer", "memory"]
 
 
-def _add_list(parser: argparse.ArgumentParser, flag: str, default: list[str], extra: tuple[str, ...] = ()) -> None:
-    known = [*default, *extra]
-
-    def names(text: str) -> list[str]:
-        chosen = [name for name in text.split(",") if name]
-        if unknown := set(chosen) - set(known):
-            raise argparse.ArgumentTypeError(f"unknown: {', '.join(unknown)}")
-        return chosen
-
-    also = f"; also {', '.join(extra)}" if extra else ""
-    parser.add_argument(flag, type=names, default=default, metavar="A,B", help=f"default: {', '.join(default)}{also}")
-
-
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benches.race", description=__doc__)
-    _add_list(parser, "--jobs", [job.name for job in JOBS] + PROBES)
-    _add_list(parser, "--tables", MAIN + OTHERS)
-    _add_list(parser, "--peers", list(PEERS), ("spark", "hive"))
-    _add_list(parser, "--ours", OURS)
+    add_list(parser, "--jobs", [job.name for job in JOBS] + PROBES)
+    add_list(parser, "--tables", MAIN + OTHERS)
+    add_list(parser, "--peers", list(PEERS), ("spark", "hive"))
+    add_list(parser, "--ours", OURS)
     parser.add_argument("--runs", type=int, default=3, help="timed runs after the warm-up (default: 3)")
     parser.add_argument("--data", type=Path, default=Path("target/tables"), help="where tables are made and kept")
     parser.add_argument("--programs", type=Path, help="a folder of built programs, instead of a new release build")

@@ -1,0 +1,1 @@
+"""Races `pilaster sql` against DuckDB, ClickHouse and Hive."""
