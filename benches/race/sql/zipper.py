@@ -12,7 +12,8 @@ from ..report import print_table, speed_text
 from .course import Check, Course, Outcome
 from .rows import Rows, difference, duckdb_rows, open_duckdb
 
-ACCOUNT = "id bigint, name string, city string, status int, balance decimal(15,2)"
+# The balance is in cents: DuckDB stores decimals as Parquet integers, which Hive 2.3 cannot read.
+ACCOUNT = "id bigint, name string, city string, status int, balance bigint"
 MERGE = """select * from (
     select h.id, h.name, h.city, h.status, h.balance, h.start_date,
         case when c.id is not null and h.end_date = '9999-12-31' then '2024-06-30' else h.end_date end as end_date
@@ -26,7 +27,7 @@ CHECKSUM = "select count(*), sum(hash(id, name, city, status, balance, start_dat
 
 def _accounts(key: str, seed: str) -> str:
     return f"""{key} as id, 'user-' || hash({key}) % 100000000 as name, 'city-' || hash({seed}) % 800 as city,
-        (hash({seed}, 1) % 5)::int as status, ((hash({seed}, 2) % 10000000)::bigint * 0.01)::decimal(15,2) as balance"""
+        (hash({seed}, 1) % 5)::int as status, (hash({seed}, 2) % 10000000)::bigint as balance"""
 
 
 def _inputs(course: Course) -> tuple[Path, Path]:
@@ -43,7 +44,9 @@ def _with_hive(course: Course, declarations: str, table: Path, history: Path, ch
     """Timed inside the JVM, which starts anew for each run, so there is no warm-up."""
     clock = "select reflect('java.lang.System', 'nanoTime');"
     script = course.scratch / "zipper.hql"
-    script.write_text(f"set hive.auto.convert.join=false;\n{declarations};\n{clock}\n{OVERWRITE};\n{clock}\n")
+    # The launcher's local mode cannot be relied on for map joins, or for merging small Parquet files.
+    settings = "set hive.auto.convert.join=false; set hive.merge.mapfiles=false;"
+    script.write_text(f"{settings}\n{declarations};\n{clock}\n{OVERWRITE};\n{clock}\n")
     times = []
     for _ in range(max(course.runs, 1)):
         _restore(table, history)
