@@ -167,8 +167,10 @@ impl Engine {
         physical.apply(add).ours()?;
         let partitions = if keeps_order || bytes < LEAST_BYTES_TO_SHARE { 1 } else { self.workers.threads() };
         state.config_mut().options_mut().execution.target_partitions = partitions;
+        // Decoded rows take several times the room of their files.
+        let may_spill = !keeps_order && bytes.saturating_mul(8) > self.memory_bytes as u64;
         let share_out = |step: Arc<dyn ExecutionPlan>| match Source::of(step.as_ref()) {
-            Some(source) => Ok(Transformed::yes(source.in_partitions(partitions))),
+            Some(source) => Ok(Transformed::yes(source.in_partitions(partitions, may_spill))),
             None => strategies.choose(step, partitions, may_end_early).map(keep_sorted).map(Transformed::yes),
         };
         let physical = physical.transform_up(share_out).ours()?.data;

@@ -4,10 +4,12 @@ use std::collections::HashSet;
 
 use datafusion::functions::core as engine;
 use datafusion::logical_expr::expr::{Case, Like};
-use datafusion::logical_expr::{Expr, Operator, binary_expr};
+use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
+use datafusion::scalar::ScalarValue;
 use pilaster_scan::{Error, Result};
 use pilaster_text::hive_values;
 
+use super::dates::NANOS_PER_DAY;
 use super::kernel::{batchwise, reused, rowwise, textwise};
 use super::{Call, Context, Function};
 use crate::error::wrong;
@@ -124,7 +126,7 @@ fn value_in_list(term: &Expr) -> Option<&Expr> {
 /// Joins terms in a tree, since the engine recurses into a long chain.
 pub(crate) fn balanced(mut terms: Vec<Expr>, operator: Operator) -> Expr {
     if terms.len() < 2 {
-        return terms.pop().unwrap_or_else(|| datafusion::logical_expr::lit(operator == Operator::And));
+        return terms.pop().unwrap_or_else(|| lit(operator == Operator::And));
     }
     let right = terms.split_off(terms.len().div_ceil(2));
     binary_expr(balanced(terms, operator), operator, balanced(right, operator))
@@ -144,6 +146,19 @@ fn like_column(context: &Context, constant: Typed, column: &Type) -> Result<Type
 
 /// The two in the type in which they are compared.
 pub(crate) fn comparable(context: &Context, left: Typed, right: Typed) -> Result<(Expr, Expr)> {
+    let as_date = |own: Typed, other: &Type| match (&own.ty, other, own.constant()) {
+        (Type::Timestamp, Type::Date, Some(midnight @ ScalarValue::Decimal128(Some(nanos), ..)))
+            if nanos % NANOS_PER_DAY == 0 =>
+        {
+            context.cast(Typed::new(lit(midnight), Type::Timestamp), other)
+        }
+        _ => Ok(own),
+    };
+    // A date plus days is a timestamp, and would keep the comparison from reaching the files.
+    let (left, right) = match left.ty.is_time() && right.ty.is_time() {
+        true => (as_date(left.clone(), &right.ty)?, as_date(right, &left.ty)?),
+        false => (left, right),
+    };
     let is_constant = |own: &Typed| own.expr.as_literal().is_some();
     let (left, right) = match (is_constant(&left), is_constant(&right)) {
         (true, false) => (like_column(context, left, &right.ty)?, right),

@@ -3,11 +3,13 @@
 mod bucket;
 mod order;
 mod outer;
+mod sieve;
 mod strategy;
 
 use std::collections::HashMap;
 
 pub(crate) use self::order::order_joins;
+pub(crate) use self::sieve::Sieve;
 pub(crate) use self::strategy::Strategies;
 
 /// What a hint asks of a table.
@@ -24,6 +26,8 @@ pub(crate) enum Role {
 pub(crate) struct HeldSide {
     pub bytes: f64,
     pub is_hinted: bool,
+    /// It has only a small share of the values that the other side's key has.
+    pub is_selective: bool,
 }
 
 /// By the names of two columns that it compares, which no other join of the plan does.

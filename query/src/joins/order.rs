@@ -284,8 +284,11 @@ impl Planner<'_> {
             }
             false => (left, right),
         };
-        let side = HeldSide { bytes: held.bytes(), is_hinted: held.role == Some(Role::Held) };
         for (a, b) in &on {
+            let ((values, rows), others) = (held.domain(a), streamed.domain(b).0);
+            let is_selective = held.estimate.rows.min(values) < others * PASSING * 2.0
+                || held.estimate.rows < rows * PASSING * 2.0 && values * 2.0 > rows;
+            let side = HeldSide { bytes: held.bytes(), is_hinted: held.role == Some(Role::Held), is_selective };
             self.held.extend(key_name(a).zip(key_name(b)).map(|names| (names, side)));
         }
         let join = Join::try_new(

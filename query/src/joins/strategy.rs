@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use datafusion::arrow::compute::SortOptions;
+use datafusion::common::JoinType::*;
+use datafusion::common::NullEquality;
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_plan::ExecutionPlan;
@@ -12,6 +14,7 @@ use pilaster_scan::Result;
 
 use super::bucket::BucketJoinExec;
 use super::outer::without_constants;
+use super::sieve::sieved;
 use super::{Caution, HeldSide, HeldSides};
 use crate::error::EngineResult;
 use crate::settings::Settings;
@@ -88,7 +91,7 @@ impl Strategies {
         let named = |(left, right): &(PhysicalExprRef, PhysicalExprRef)| {
             key_name(left, join.left()).zip(key_name(right, join.right()))
         };
-        let HeldSide { bytes, is_hinted } =
+        let HeldSide { bytes, is_hinted, .. } =
             join.on().iter().filter_map(named).find_map(|names| self.held.get(&names).copied()).unwrap_or_default();
         let is_trusted =
             !self.caution.distrusts_buckets && (!may_end_early || !join.join_type().is_outer() && !is_negative(join));
@@ -113,15 +116,21 @@ impl Strategies {
         }
         // A shared table needs no exchange, so no key can pile rows up on one thread.
         let is_shared = is_hinted || join.null_aware || self.most_shared.is_none_or(|most| bytes < most);
-        join.builder()
-            .with_partition_mode(if is_shared { PartitionMode::CollectLeft } else { PartitionMode::Partitioned })
-            .recompute_properties()
-            .build_exec()
+        let drops_unmatched = matches!(join.join_type(), Inner | Left | LeftSemi | RightSemi | LeftAnti | LeftMark)
+            && !join.null_aware
+            && join.null_equality() == NullEquality::NullEqualsNothing;
+        let is_selective =
+            |pair: &&_| named(pair).and_then(|names| self.held.get(&names)).is_some_and(|own| own.is_selective);
+        let mut inputs = [join.left().clone(), join.right().clone()];
+        for pair in join.on().iter().filter(is_selective).filter(|_| is_shared && drops_unmatched) {
+            inputs = sieved(inputs.each_ref(), pair)?.unwrap_or(inputs);
+        }
+        let mode = if is_shared { PartitionMode::CollectLeft } else { PartitionMode::Partitioned };
+        join.builder().with_new_children(inputs.into())?.with_partition_mode(mode).recompute_properties().build_exec()
     }
 }
 
 /// True if it gives rows for having no match.
 fn is_negative(join: &HashJoinExec) -> bool {
-    use datafusion::common::JoinType::*;
     matches!(join.join_type(), LeftAnti | RightAnti | LeftMark | RightMark)
 }

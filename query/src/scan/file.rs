@@ -6,10 +6,10 @@ use std::sync::Arc;
 use datafusion::arrow::array::{
     ArrayRef, AsArray, BooleanArray, RecordBatch, StringViewArray, UInt32Array, new_null_array,
 };
-use datafusion::arrow::compute::{cast, filter_record_batch, take};
+use datafusion::arrow::compute::{FilterBuilder, cast, take};
+use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::utils::{collect_columns, reassign_expr_columns, split_conjunction};
-use datafusion::physical_expr::{PhysicalExprRef, conjunction_opt};
 use datafusion::physical_expr_common::physical_expr::snapshot_physical_expr;
 use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::layout::batch_of;
@@ -51,7 +51,8 @@ struct Steps {
     supplies: Vec<(usize, Supply)>,
     lines: Option<(Arc<LineFormat>, Vec<usize>)>,
     schema: datafusion::arrow::datatypes::SchemaRef,
-    filter: Option<PhysicalExprRef>,
+    /// With the places among the supplies of the columns that it needs.
+    filters: Vec<(PhysicalExprRef, BTreeSet<usize>)>,
     projection: Vec<PhysicalExprRef>,
 }
 
@@ -61,11 +62,13 @@ fn positions_in<'a>(exprs: impl IntoIterator<Item = &'a PhysicalExprRef>) -> BTr
 
 /// `array`, which is any layout of `ty`, in the engine's.
 fn for_engine(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
-    // This cast shares the bytes of a dictionary, where conforming would copy each value.
-    if ty.is_text() && logical_type(array.data_type()).is_string() {
-        Ok(cast(array, &ty.arrow())?)
-    } else {
-        conform_array(array, &ty.arrow(), Target::Exact)
+    match array.as_any_dictionary_opt() {
+        _ if !ty.is_text() || !logical_type(array.data_type()).is_string() => {
+            conform_array(array, &ty.arrow(), Target::Exact)
+        }
+        Some(own) if own.values().len() < own.len() => Ok(take(&cast(own.values(), &ty.arrow())?, own.keys(), None)?),
+        // This cast shares the bytes, where conforming would copy each value.
+        _ => Ok(cast(array, &ty.arrow())?),
     }
 }
 
@@ -134,7 +137,10 @@ impl File {
             source: source.clone(),
             supplies: needed.iter().map(supply).collect::<Result<_>>()?,
             lines: self.lines.clone().map(|format| (format, read.clone())),
-            filter: conjunction_opt(left_over).map(moved).transpose()?,
+            filters: left_over
+                .into_iter()
+                .map(|own| moved(own).map(|own| (own.clone(), positions_in([&own]))))
+                .collect::<Result<_>>()?,
             projection: projection.into_iter().map(moved).collect::<Result<_>>()?,
             schema: schema.clone(),
         });
@@ -169,25 +175,39 @@ fn first_rows(splits: Splits, count: u64) -> Splits {
 
 impl Steps {
     fn apply(&self, read: &RecordBatch) -> Result<RecordBatch> {
-        let (rows, Source { columns: table, context, .. }) = (read.num_rows(), &self.source);
-        let arrays = match &self.lines {
+        let (mut rows, Source { columns: table, context, .. }) = (read.num_rows(), &self.source);
+        let mut arrays = match &self.lines {
             Some((format, positions)) => {
                 format.fields(for_engine(read.column(0), &Type::String)?.as_string_view(), positions)?
             }
             None => read.columns().to_vec(),
         };
-        let column = |(position, supply): &(usize, Supply)| match supply {
-            Supply::AsRead(at) => Ok(arrays[*at].clone()),
-            Supply::Read(at, from) => {
-                cast_array(&for_engine(&arrays[*at], from)?, &from.padded(), &table.named[*position].1, &context.clock)
-            }
-            Supply::Constant(value) => Ok(take(value, &UInt32Array::from_value(0, rows), None)?),
+        // A column is converted only when it is needed, by when the filters may have left few of its rows.
+        let converted = |arrays: &[ArrayRef], rows: usize, is_needed: &dyn Fn(usize) -> bool| {
+            let column = |(place, (position, supply)): (usize, &(usize, Supply))| match supply {
+                _ if !is_needed(place) => Ok(new_null_array(&Type::Void.arrow(), rows)),
+                Supply::AsRead(at) => Ok(arrays[*at].clone()),
+                Supply::Read(at, from) => cast_array(
+                    &for_engine(&arrays[*at], from)?,
+                    &from.padded(),
+                    &table.named[*position].1,
+                    &context.clock,
+                ),
+                Supply::Constant(value) => Ok(take(value, &UInt32Array::from_value(0, rows), None)?),
+            };
+            batch_of(&self.schema, self.supplies.iter().enumerate().map(column).collect::<Result<_>>()?, rows)
         };
-        let mut batch = batch_of(&self.schema, self.supplies.iter().map(column).collect::<Result<_>>()?, rows)?;
-        if let Some(filter) = &self.filter {
-            let passes = filter.evaluate(&batch).and_then(|own| own.into_array(rows)).ours()?;
-            batch = filter_record_batch(&batch, passes.as_boolean_opt().unwrap_or(&BooleanArray::new_null(rows)))?;
+        for (filter, places) in &self.filters {
+            let passes = filter
+                .evaluate(&converted(&arrays, rows, &|place| places.contains(&place))?)
+                .and_then(|own| own.into_array(rows))
+                .ours()?;
+            let kept =
+                FilterBuilder::new(passes.as_boolean_opt().unwrap_or(&BooleanArray::new_null(rows))).optimize().build();
+            arrays = arrays.iter().map(|own| kept.filter(own)).collect::<std::result::Result<_, _>>()?;
+            rows = kept.count();
         }
+        let batch = converted(&arrays, rows, &|_| true)?;
         let project = |batch: RecordBatch, exprs: &mut dyn Iterator<Item = &PhysicalExprRef>, schema| {
             let columns =
                 exprs.map(|expr| expr.evaluate(&batch).and_then(|own| own.into_array(batch.num_rows())).ours());

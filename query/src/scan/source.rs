@@ -5,6 +5,7 @@ use std::fmt::{self, Debug};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::compute::BatchCoalescer;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -28,6 +29,7 @@ use pilaster_table::Bucketing;
 use super::file::File;
 use super::{Columns, ScanContext, in_turn};
 use crate::error::{EngineResult, for_engine};
+use crate::joins::Sieve;
 use crate::rows::Batches;
 
 /// The splits that no partition has taken yet.
@@ -49,6 +51,8 @@ pub(crate) struct Source {
     pub(super) context: ScanContext,
     /// With one, the rows come in the order of the files.
     pub(super) partitions: usize,
+    /// Operators will keep its batches, and count all memory that a batch shares with others against each.
+    pub(super) is_kept: bool,
     pub(super) metrics: ExecutionPlanMetricsSet,
 }
 
@@ -73,6 +77,7 @@ impl Source {
             hints: Vec::new(),
             context,
             partitions: 1,
+            is_kept: false,
             metrics: ExecutionPlanMetricsSet::new(),
         }
     }
@@ -97,8 +102,8 @@ impl Source {
         plan.downcast_ref::<DataSourceExec>()?.data_source().downcast_ref()
     }
 
-    pub fn in_partitions(&self, partitions: usize) -> Arc<dyn ExecutionPlan> {
-        DataSourceExec::from_data_source(Self { partitions, ..self.clone() })
+    pub fn in_partitions(&self, partitions: usize, is_kept: bool) -> Arc<dyn ExecutionPlan> {
+        DataSourceExec::from_data_source(Self { partitions, is_kept, ..self.clone() })
     }
 
     /// The size of its files.
@@ -135,12 +140,35 @@ impl Source {
             1 => Box::new(OrderedBatches::new(Box::new(splits), &self.context.workers)),
             _ => in_turn(Box::new(splits)),
         };
+        let batches = if self.is_kept { copied(batches, self.schema()) } else { batches };
         let rows = MetricBuilder::new(&self.metrics).output_rows(partition);
         let batches = batches.map(move |batch| batch.inspect(|own| rows.add(own.num_rows())).map_err(for_engine));
         // A task can be cancelled only where it yields, and a join may spend long on one batch.
         let yielding = futures::stream::iter(batches).then(|batch| tokio::task::yield_now().map(|()| batch));
         Box::pin(RecordBatchStreamAdapter::new(self.schema(), yielding))
     }
+}
+
+/// The same rows, in batches of the engine's size that share no memory.
+fn copied(mut batches: Batches, schema: SchemaRef) -> Batches {
+    const ROWS: usize = 8192;
+    let (mut copies, mut has_ended) = (BatchCoalescer::new(schema, ROWS), false);
+    Box::new(std::iter::from_fn(move || {
+        while !copies.has_completed_batch() && !has_ended {
+            let next = batches.next();
+            has_ended = next.is_none();
+            let added = next.transpose().and_then(|own| {
+                Ok(match own {
+                    Some(batch) => copies.push_batch(batch),
+                    None => copies.finish_buffered_batch(),
+                }?)
+            });
+            if let Err(error) = added {
+                return Some(Err(error));
+            }
+        }
+        copies.next_completed_batch().map(Ok)
+    }))
 }
 
 impl Debug for Source {
@@ -244,18 +272,20 @@ impl DataSource for Source {
         filters: Vec<PhysicalExprRef>,
         _: &ConfigOptions,
     ) -> EngineResult<FilterPushdownPropagation<Arc<dyn DataSource>>> {
-        let (mut source, outcome) =
-            (self.clone(), FilterPushdownPropagation::with_parent_pushdown_result(vec![PushedDown::No; filters.len()]));
-        for filter in filters.into_iter().filter(|own| own.is::<DynamicFilterPhysicalExpr>()) {
-            source.hints.push(
-                self.projections.iter().rev().try_fold(filter, |own, projection| projection.unproject_expr(&own))?,
-            );
+        let (mut source, mut taken) = (self.clone(), Vec::new());
+        for filter in filters {
+            let (is_hint, is_sieve) = (filter.is::<DynamicFilterPhysicalExpr>(), filter.is::<Sieve>());
+            if is_hint || is_sieve {
+                let own = self
+                    .projections
+                    .iter()
+                    .rev()
+                    .try_fold(filter, |own, projection| projection.unproject_expr(&own))?;
+                if is_hint { &mut source.hints } else { &mut source.filters }.push(own);
+            }
+            taken.push(if is_sieve { PushedDown::Yes } else { PushedDown::No });
         }
-        Ok(if source.hints.len() > self.hints.len() {
-            outcome.with_updated_node(Arc::new(source) as _)
-        } else {
-            outcome
-        })
+        Ok(FilterPushdownPropagation::with_parent_pushdown_result(taken).with_updated_node(Arc::new(source) as _))
     }
 
     fn apply_expressions(
