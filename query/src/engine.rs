@@ -6,9 +6,6 @@ use std::sync::Arc;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::execution::TaskContext;
-use datafusion::execution::disk_manager::DiskManagerBuilder;
-use datafusion::execution::memory_pool::FairSpillPool;
-use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::session_state::SessionStateBuilder;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::Optimizer;
@@ -29,8 +26,9 @@ use tokio::sync::{mpsc, watch};
 
 use crate::error::FromEngine;
 use crate::joins::{Caution, HeldSides, Strategies, order_joins};
+use crate::memory;
 use crate::rows::Batches;
-use crate::scan::Source;
+use crate::scan::{KEPT_ROWS, Source};
 use crate::settings::Settings;
 
 /// With less to read than this, one thread is as quick, and gives the rows in the same order every time.
@@ -123,12 +121,7 @@ impl Engine {
         // Scans share out their own work, and dealing out batches would lose the order of a sorted subquery.
         config.options_mut().optimizer.enable_round_robin_repartition = false;
         config.options_mut().optimizer.join_reordering = false;
-        let disk = DiskManagerBuilder::default().with_max_temp_directory_size(u64::MAX);
-        let memory = RuntimeEnvBuilder::new()
-            .with_memory_pool(Arc::new(FairSpillPool::new(self.memory_bytes)))
-            .with_disk_manager_builder(disk)
-            .build_arc()
-            .ours()?;
+        let memory = memory::limited_to(self.memory_bytes).ours()?;
         let mut state = SessionStateBuilder::new()
             .with_config(config)
             .with_runtime_env(memory)
@@ -142,6 +135,8 @@ impl Engine {
                 .ours()?;
         }
         let strategies = Strategies::new(held, caution, self.memory_bytes, settings)?;
+        let is_top_k = any_step(&logical, |step| matches!(step, LogicalPlan::Sort(own) if own.fetch.is_some()))?
+            && !any_step(&logical, |step| matches!(step, LogicalPlan::Join(_) | LogicalPlan::Aggregate(_)))?;
         let may_end_early = any_step(&logical, |step| matches!(step, LogicalPlan::Limit(_)))?;
         if settings.is_strict("cartesian.product")?
             && any_step(&logical, |step| matches!(step, LogicalPlan::Join(join) if join.on.is_empty()))?
@@ -169,8 +164,11 @@ impl Engine {
         state.config_mut().options_mut().execution.target_partitions = partitions;
         // Decoded rows take several times the room of their files.
         let may_spill = !keeps_order && bytes.saturating_mul(8) > self.memory_bytes as u64;
+        if may_spill {
+            state.config_mut().options_mut().set("datafusion.execution.batch_size", &KEPT_ROWS.to_string()).ours()?;
+        }
         let share_out = |step: Arc<dyn ExecutionPlan>| match Source::of(step.as_ref()) {
-            Some(source) => Ok(Transformed::yes(source.in_partitions(partitions, may_spill))),
+            Some(source) => Ok(Transformed::yes(source.in_partitions(partitions, may_spill, is_top_k))),
             None => strategies.choose(step, partitions, may_end_early).map(keep_sorted).map(Transformed::yes),
         };
         let physical = physical.transform_up(share_out).ours()?.data;

@@ -17,6 +17,7 @@ mod engine;
 mod error;
 mod functions;
 mod joins;
+mod memory;
 mod rows;
 mod scan;
 mod session;

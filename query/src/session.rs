@@ -59,7 +59,7 @@ impl Session {
     pub fn open(warehouse: impl AsRef<Path>, options: &SessionOptions) -> Result<Self> {
         let workers = options.workers.clone().map_or_else(Workers::shared, Ok)?;
         let memory = options.memory_limit.map(MemoryLimit::bytes).or_else(memory_of_machine).unwrap_or(usize::MAX);
-        let (tables, engine) = (Tables::open(warehouse.as_ref())?, Engine::new(workers, memory / 2)?);
+        let (tables, engine) = (Tables::open(warehouse.as_ref())?, Engine::new(workers, memory / 5 * 2)?);
         Ok(Self { tables, settings: Settings::default(), engine, memory_limit: options.memory_limit })
     }
 

@@ -41,7 +41,8 @@ fn plainly(kind: &str, left: &[Row], right: &[Row], is_match: fn(&Row, &Row) -> 
     rows.into_iter().map(|(a, b)| format!("{} {}", spelled(a), spelled(b))).collect()
 }
 
-const STRATEGIES: [(&str, &str, &str); 6] = [
+const STRATEGIES: [(&str, &str, &str); 7] = [
+    ("set pilaster.join.memory=1;", "", " SortMergeJoinExec"),
     ("", "", "mode=CollectLeft"),
     ("", "/*+ MAPJOIN(a) */", "mode=CollectLeft"),
     ("", "/*+ STREAMTABLE(a) */", "mode=CollectLeft"),
@@ -122,4 +123,53 @@ fn files_that_are_not_as_declared_give_the_right_rows() {
         assert_eq!(String::from_utf8_lossy(&done.stdout), "0\n2\n3\n");
         assert!(String::from_utf8_lossy(&done.stderr).contains("a/000000_0: this file is not bucketed or sorted"));
     }
+}
+
+#[test]
+fn a_join_keeps_rows_from_leaving_the_scan_and_a_top_k_sort_loses_none() {
+    let home = Home::with(
+        "create table large stored as orc as select a.pos * 1000 + b.pos k from (select posexplode(split(space(499), ' '))) a
+           lateral view posexplode(split(space(999), ' ')) b;
+         create table small stored as orc as select k from large where k % 2000 = 7",
+    );
+    let read_from_large = |query: &str| {
+        let plan = home.ok(&format!("explain analyze {query}"));
+        let scan = plan.split(';').find(|line| line.contains("default.large")).unwrap();
+        scan.split_once("rows_given=")
+            .unwrap()
+            .1
+            .split(|c: char| !c.is_ascii_digit())
+            .next()
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+    };
+    assert_eq!(home.ok("select count(*) from large join small on large.k = small.k"), "250");
+    assert_eq!(read_from_large("select count(*) from large join small on large.k = small.k"), 250);
+    assert_eq!(
+        home.ok("select k from large order by k limit 2; select k from large order by k desc limit 1"),
+        "0;1;499999"
+    );
+}
+
+#[test]
+fn a_join_a_group_and_a_sort_that_outgrow_the_memory_spill() {
+    let home = Home::new();
+    let script = "create view t as select a.pos * 200 + b.pos k, rpad(reverse(a.pos * 200 + b.pos), 1500, '.') s
+          from (select posexplode(split(space(199), ' '))) a lateral view posexplode(split(space(199), ' ')) b;
+        create table wide stored as orc as select * from t;
+        select count(*), sum(if(a.s = b.s, 1, 0)) from wide a join wide b on a.k = b.k;
+        select count(*) from (select s from wide group by s) g;
+        select sum(k * n) from (select k, row_number() over (order by k desc, s) n from wide) r";
+    let temporary = home.path().join("temporary");
+    std::fs::create_dir(&temporary).unwrap();
+    let done = home
+        .command()
+        .env("TMPDIR", &temporary)
+        .args(["sql", "-S", "--memory-limit", "128M", "-e", script])
+        .output()
+        .unwrap();
+    let expected = format!("40000\t40000\n40000\n{}\n", (0..40_000_i64).map(|k| k * (40_000 - k)).sum::<i64>());
+    assert_eq!(String::from_utf8_lossy(&done.stdout), expected, "{}", String::from_utf8_lossy(&done.stderr));
+    assert_eq!(std::fs::read_dir(temporary).unwrap().count(), 0);
 }

@@ -25,7 +25,8 @@ const SMALL_BYTES: f64 = 25e6;
 pub(crate) struct Strategies {
     held: HeldSides,
     caution: Caution,
-    memory_bytes: f64,
+    /// The most that a join may hold in memory.
+    most_held: f64,
     /// The most that a map join may hold, if a setting says so.
     most_shared: Option<f64>,
     /// `None` leaves it to the sizes.
@@ -55,12 +56,15 @@ impl Strategies {
         } else {
             sizes.into_iter().flatten().max().map(|own| own.get() as f64)
         };
+        let most_shared = most_shared.filter(|_| stated("hive.optimize.skewjoin") != Some(true));
         let merges = stated("hive.auto.convert.sortmerge.join").or(stated("hive.optimize.bucketmapjoin.sortedmerge"));
         let uses_buckets = merges.filter(|own| *own).or(stated("hive.optimize.bucketmapjoin"));
         Ok(Self {
             held,
             caution,
-            memory_bytes: memory_bytes as f64,
+            most_held: settings
+                .count("pilaster.join.memory")?
+                .map_or(memory_bytes as f64 / 2.0, |own| own.get() as f64),
             most_shared,
             uses_buckets,
             merges_buckets: merges != Some(false),
@@ -96,12 +100,12 @@ impl Strategies {
         let is_trusted =
             !self.caution.distrusts_buckets && (!may_end_early || !join.join_type().is_outer() && !is_negative(join));
         if is_trusted && !join.null_aware && self.uses_buckets.unwrap_or(bytes > SMALL_BYTES && !is_hinted) {
-            let most_held = if self.caution.spills_joins { 0.0 } else { self.memory_bytes / 2.0 / bytes.max(1.0) };
+            let most_held = if self.caution.spills_joins { 0.0 } else { self.most_held / bytes.max(1.0) };
             if let Some(by_bucket) = BucketJoinExec::of(join, partitions, self.merges_buckets, most_held)? {
                 return Ok(Arc::new(by_bucket));
             }
         }
-        if (self.caution.spills_joins || bytes > self.memory_bytes / 2.0) && !join.null_aware {
+        if (self.caution.spills_joins || bytes > self.most_held) && !join.null_aware {
             let (on, order) = (join.on().to_vec(), vec![SortOptions::default(); join.on().len()]);
             let merge = SortMergeJoinExec::try_new(
                 join.left().clone(),

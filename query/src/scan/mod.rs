@@ -29,7 +29,7 @@ pub(crate) use self::buckets::Buckets;
 pub(crate) use self::estimate::Estimate;
 pub(crate) use self::lines::LineFormat;
 pub(crate) use self::origin::Origin;
-pub(crate) use self::source::Source;
+pub(crate) use self::source::{KEPT_ROWS, Source};
 use crate::error::{EngineResult, for_engine};
 use crate::functions::Clock;
 use crate::joins::Role;

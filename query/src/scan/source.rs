@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::{self, Debug};
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use datafusion::arrow::array::RecordBatch;
@@ -19,7 +20,7 @@ use datafusion::physical_expr::{EquivalenceProperties, Partitioning, PhysicalExp
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::filter_pushdown::{FilterPushdownPropagation, PushedDown};
-use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder};
+use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder, MetricType};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
 use futures::{FutureExt, StreamExt};
@@ -31,6 +32,9 @@ use super::{Columns, ScanContext, in_turn};
 use crate::error::{EngineResult, for_engine};
 use crate::joins::Sieve;
 use crate::rows::Batches;
+
+/// The rows of a batch in a plan that may spill. Each run of a merge holds a few batches.
+pub(crate) const KEPT_ROWS: usize = 2048;
 
 /// The splits that no partition has taken yet.
 type Queue = Mutex<Splits>;
@@ -53,6 +57,8 @@ pub(crate) struct Source {
     pub(super) partitions: usize,
     /// Operators will keep its batches, and count all memory that a batch shares with others against each.
     pub(super) is_kept: bool,
+    /// Its hints come from a top-k sort, so they rule out more as rows are read.
+    pub(super) hints_tighten: bool,
     pub(super) metrics: ExecutionPlanMetricsSet,
 }
 
@@ -78,6 +84,7 @@ impl Source {
             context,
             partitions: 1,
             is_kept: false,
+            hints_tighten: false,
             metrics: ExecutionPlanMetricsSet::new(),
         }
     }
@@ -102,8 +109,8 @@ impl Source {
         plan.downcast_ref::<DataSourceExec>()?.data_source().downcast_ref()
     }
 
-    pub fn in_partitions(&self, partitions: usize, is_kept: bool) -> Arc<dyn ExecutionPlan> {
-        DataSourceExec::from_data_source(Self { partitions, is_kept, ..self.clone() })
+    pub fn in_partitions(&self, partitions: usize, is_kept: bool, hints_tighten: bool) -> Arc<dyn ExecutionPlan> {
+        DataSourceExec::from_data_source(Self { partitions, is_kept, hints_tighten, ..self.clone() })
     }
 
     /// The size of its files.
@@ -115,12 +122,28 @@ impl Source {
         self.schemas[self.schemas.len() - 1].clone()
     }
 
-    /// A file's splits are not worked out before the first is wanted, by when the hints may say more.
+    /// The splits of a stretch are not worked out before the first is wanted, by when the hints may say more.
     pub(super) fn splits(&self, keeps_layouts: bool) -> Splits {
-        let source = self.clone();
-        Box::new((0..self.files.len()).flat_map(move |position| {
+        const FIRST_STRETCH: u64 = 100_000;
+        let stretches = |(position, file): (usize, &File)| match file
+            .dataset
+            .row_count()
+            .filter(|_| self.hints_tighten && !self.hints.is_empty() && file.most_rows.is_none())
+        {
+            Some(rows) => {
+                let next =
+                    |last: &Range<u64>| (last.end < rows).then(|| last.end..rows.min(last.end.saturating_mul(4)));
+                std::iter::successors(Some(0..rows.min(FIRST_STRETCH)), next)
+                    .map(|own| (position, Some(own.into())))
+                    .collect()
+            }
+            None => vec![(position, None)],
+        };
+        let (stretches, source): (Vec<_>, _) =
+            (self.files.iter().enumerate().flat_map(stretches).collect(), self.clone());
+        Box::new(stretches.into_iter().flat_map(move |(position, rows)| {
             source.files[position]
-                .splits(&source, keeps_layouts, None)
+                .splits(&source, keeps_layouts, rows)
                 .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         }))
     }
@@ -141,7 +164,7 @@ impl Source {
             _ => in_turn(Box::new(splits)),
         };
         let batches = if self.is_kept { copied(batches, self.schema()) } else { batches };
-        let rows = MetricBuilder::new(&self.metrics).output_rows(partition);
+        let rows = MetricBuilder::new(&self.metrics).with_type(MetricType::Summary).counter("rows_given", partition);
         let batches = batches.map(move |batch| batch.inspect(|own| rows.add(own.num_rows())).map_err(for_engine));
         // A task can be cancelled only where it yields, and a join may spend long on one batch.
         let yielding = futures::stream::iter(batches).then(|batch| tokio::task::yield_now().map(|()| batch));
@@ -151,8 +174,7 @@ impl Source {
 
 /// The same rows, in batches of the engine's size that share no memory.
 fn copied(mut batches: Batches, schema: SchemaRef) -> Batches {
-    const ROWS: usize = 8192;
-    let (mut copies, mut has_ended) = (BatchCoalescer::new(schema, ROWS), false);
+    let (mut copies, mut has_ended) = (BatchCoalescer::new(schema, KEPT_ROWS), false);
     Box::new(std::iter::from_fn(move || {
         while !copies.has_completed_batch() && !has_ended {
             let next = batches.next();
