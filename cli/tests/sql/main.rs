@@ -1,5 +1,6 @@
 //! `pilaster sql`, as its users run it.
 #![cfg(feature = "sql")]
+#![allow(clippy::unwrap_used)]
 
 mod cases;
 mod joins;

@@ -11,7 +11,7 @@ use crate::storage::Stored;
 
 pub(crate) enum LineFormat {
     /// A line that does not match as a whole is a row of NULL.
-    Regex(Pattern),
+    Regex(Box<Pattern>),
     Delimited {
         delimiter: String,
         null: String,
@@ -36,7 +36,7 @@ impl LineFormat {
                         pattern.group_count()
                     )));
                 }
-                Self::Regex(pattern)
+                Self::Regex(Box::new(pattern))
             }
             Serde::MultiDelimited => Self::Delimited {
                 delimiter: required("field.delim")?.into(),

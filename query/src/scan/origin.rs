@@ -31,7 +31,7 @@ const SAMPLE_STEP: u64 = 1 << 20;
 pub(crate) enum Origin {
     Table(Box<Found>),
     /// Files that a query names by their path.
-    Files(String, Dataset),
+    Files(String, Box<Dataset>),
 }
 
 impl Origin {
@@ -45,7 +45,7 @@ impl Origin {
         // A query cannot start again with wider types, so they are inferred from all of the text.
         let sampled = open(false)?;
         let is_inferred = sampled.format().is_some_and(|own| own.is_text()) && !sampled.is_declared();
-        Ok(Self::Files(path.to_owned(), if is_inferred { open(true)? } else { sampled }))
+        Ok(Self::Files(path.to_owned(), Box::new(if is_inferred { open(true)? } else { sampled })))
     }
 
     pub fn name(&self) -> String {

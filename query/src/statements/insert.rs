@@ -74,7 +74,7 @@ impl Runner<'_> {
         for Insert { target, query } in inserts {
             rows += match target {
                 Target::Directory { path, storage } => {
-                    self.into_directory(&mut update, &local_path(path)?, storage, query)?
+                    self.stage_directory(&mut update, &local_path(path)?, storage, query)?
                 }
                 Target::Table { name, partition, columns, overwrite, if_not_exists } => {
                     let found = self.tables.get_stored(name)?;
@@ -84,7 +84,7 @@ impl Runner<'_> {
                     if *if_not_exists && !found.partitions_like(partition)?.is_empty() {
                         continue;
                     }
-                    let staged = self.into_table(&mut update, found, (partition, columns, *overwrite), query);
+                    let staged = self.stage_table(&mut update, found, (partition, columns, *overwrite), query);
                     staged
                         .map(|(rows, partitions)| (rows, touched.push(partitions)).0)
                         .map_err(|error| error.in_script(name.at))?
@@ -94,7 +94,7 @@ impl Runner<'_> {
         self.commit(update, &touched).map(|()| rows)
     }
 
-    fn into_directory(
+    fn stage_directory(
         &self,
         update: &mut Update,
         folder: &Path,
@@ -134,7 +134,7 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn into_table(
+    fn stage_table(
         &self,
         update: &mut Update,
         found: Found,
@@ -281,7 +281,10 @@ impl Runner<'_> {
             .and_then(|()| update.commit());
         if outcome.is_err() {
             for (own, partitions) in touched.iter().zip(before).rev() {
-                own.found.edit(|found, _| Ok(found.table.partitions = partitions))?;
+                own.found.edit(|found, _| {
+                    found.table.partitions = partitions;
+                    Ok(())
+                })?;
             }
         }
         self.warnings.add(outcome?);
@@ -323,7 +326,8 @@ impl Touched {
             && table.clustering.as_ref().is_some_and(|own| !own.holds_for_all_files)
         {
             self.found.edit(|found, _| {
-                Ok(found.table.clustering.iter_mut().for_each(|own| own.holds_for_all_files = true))
+                found.table.clustering.iter_mut().for_each(|own| own.holds_for_all_files = true);
+                Ok(())
             })?;
         }
         self.partitions.iter().try_for_each(|(_, folder)| super::create::make_folder(folder))
