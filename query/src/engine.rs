@@ -7,7 +7,7 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::execution::TaskContext;
 use datafusion::execution::session_state::SessionStateBuilder;
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{ExprSchemable, LogicalPlan};
 use datafusion::optimizer::Optimizer;
 use datafusion::optimizer::optimize_projections::OptimizeProjections;
 use datafusion::physical_expr::{Distribution, OrderingRequirements};
@@ -97,6 +97,13 @@ fn keep_sorted(plan: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
     Arc::new(OutputRequirementExec::new(plan, Some(order), Distribution::SinglePartition, fetch))
 }
 
+fn has_nested_or_float_key(step: &LogicalPlan) -> bool {
+    let LogicalPlan::Join(join) = step else { return false };
+    join.on
+        .iter()
+        .any(|(key, _)| key.get_type(join.left.schema()).is_ok_and(|own| own.is_nested() || own.is_floating()))
+}
+
 impl Engine {
     pub fn new(workers: Workers, memory_bytes: usize) -> Result<Self> {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
@@ -133,6 +140,10 @@ impl Engine {
             logical = Optimizer::with_rules(vec![Arc::new(OptimizeProjections::new())])
                 .optimize(logical, &state, |_, _| {})
                 .ours()?;
+        }
+        // The bounds that the engine takes of such keys are not in the order by which it then filters.
+        if any_step(&logical, has_nested_or_float_key)? {
+            state.config_mut().options_mut().optimizer.enable_join_dynamic_filter_pushdown = false;
         }
         let strategies = Strategies::new(held, caution, self.memory_bytes, settings)?;
         let is_top_k = any_step(&logical, |step| matches!(step, LogicalPlan::Sort(own) if own.fetch.is_some()))?

@@ -151,3 +151,47 @@ fn scripts_read_alike_however_they_were_saved() {
         assert_eq!(Home::new().ok(&saved), "7");
     }
 }
+
+const P_AND_Q: &str = "create table p (k int, j int); insert into p values (1, 1), (null, 1), (2, null);
+    create table q (k int, j int); insert into q values (1, 1), (1, 2), (2, 1)";
+
+#[test]
+fn each_key_of_a_run_of_joins_keeps_its_own_rule_for_null() {
+    let home = Home::with(P_AND_Q);
+    let keys = |joins: &str| home.ok(&format!("select a.k from p a join p b on {joins} order by a.k"));
+    assert_eq!(keys("a.k = b.k join p c on b.j <=> c.j"), "1;1;2");
+    assert_eq!(keys("a.k <=> b.k join p c on b.j = c.j"), "NULL;NULL;1;1");
+    assert_eq!(keys("a.k <=> b.k where a.j = b.j"), "NULL;1");
+    assert_eq!(keys("a.k - 1 <=> b.k"), "NULL;2");
+    assert_eq!(keys("array(a.k) <=> array(b.k) and string(a.j) <=> string(b.j)"), "NULL;1;2");
+    assert_eq!(keys("array(a.k) = array(b.k)"), "NULL;1;2");
+    assert_eq!(
+        keys("sqrt(a.k - 2) = sqrt(b.k - 2)"),
+        home.ok("select k from p where sqrt(k - 2) = sqrt(k - 2) order by k")
+    );
+    assert!(home.ok("explain select a.k from p a join p b on a.k <=> b.k").contains("HashJoinExec"));
+}
+
+#[test]
+fn a_scalar_subquery_without_a_row_is_null() {
+    let home = Home::with(P_AND_Q);
+    let counted = "(select count(*) from q where q.k = p.k group by q.k)";
+    assert_eq!(home.ok(&format!("select coalesce({counted}, 0) from p order by k")), "0;2;1");
+    assert_eq!(home.ok(&format!("select j from p where {counted} is null")), "1");
+    assert_eq!(home.ok("select count(*) from p where (select 1 from q where k = 9) is not null"), "0");
+    assert_eq!(
+        home.ok("select (select 1 from q where k = 9), (select count(*) from q having count(*) > 9)"),
+        "NULL NULL"
+    );
+}
+
+#[test]
+fn a_correlation_that_no_join_can_stand_for_is_refused() {
+    let home = Home::with(P_AND_Q);
+    let exists = |query: &str| format!("select k from p where exists (select 1 from {query}) order by k");
+    home.fails(&exists("q left join q z on z.k = q.k and z.j = p.j + 5 where q.k = p.k"), "under an outer");
+    home.fails(&exists("q where q.k = p.k limit 1, 1"), "under an offset");
+    home.fails(&exists("q where q.k = p.k group by j with rollup"), "under grouping sets");
+    home.fails("select k from p where 1 in (select rank() over (order by j) from q where q.k = p.k)", "under a window");
+    assert_eq!(home.ok(&exists("q left join q z on z.k = q.k + 5 where q.k = p.k")), "1;2");
+}

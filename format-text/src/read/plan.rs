@@ -72,6 +72,7 @@ impl Plan {
         let spelling = Spelling {
             lenient: matches!(family, Family::Csv | Family::OpenCsv) || options.decimal_comma == Some(true),
             inferred: is_inferred,
+            only_java_words: family == Family::Hive && options.on_bad_cell == OnBadCell::Null,
             decimal_mark: options.decimal_comma.map(|comma| if comma { b',' } else { b'.' }),
             date_order: options.date_order,
             ..Spelling::default()

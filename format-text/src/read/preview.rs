@@ -16,6 +16,7 @@ pub const FEWEST_ROWS: usize = 5;
 const MOST_TITLE_ROWS: usize = 20;
 const ANY_SPELLING: Spelling = Spelling {
     lenient: true,
+    only_java_words: false,
     inferred: true,
     decimal_mark: None,
     doubts_point: false,

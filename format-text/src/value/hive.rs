@@ -27,11 +27,11 @@ pub fn digits(text: &str) -> Option<(i64, i64)> {
 }
 
 pub fn double(text: &str) -> Option<f64> {
-    as_hive_has_it(number::float(text.as_bytes(), &Spelling::default()))
+    as_hive_has_it(number::float(text.as_bytes(), &Spelling { only_java_words: true, ..Spelling::default() }))
 }
 
 pub fn float(text: &str) -> Option<f32> {
-    as_hive_has_it(number::float(text.as_bytes(), &Spelling::default()))
+    as_hive_has_it(number::float(text.as_bytes(), &Spelling { only_java_words: true, ..Spelling::default() }))
 }
 
 /// Days since 1970.

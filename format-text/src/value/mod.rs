@@ -19,6 +19,8 @@ pub struct Spelling {
     pub doubts_point: bool,
     /// `""` is a string, because other values of the column have no quotes.
     pub empty_is_text: bool,
+    /// As in Hive, `NaN` and `Infinity` are numbers, but `nan` and `inf` are not.
+    pub only_java_words: bool,
     pub date_order: Option<DateOrder>,
 }
 

@@ -235,8 +235,16 @@ pub fn float<F: fast_float2::FastFloat + Into<f64>>(cell: &[u8], spelling: &Spel
         let kept = Number::split(&text).map(|number| !number.may_be_code() && number.survives_as(value.into()));
         return exactly(value, kept.unwrap_or_else(|| is_infinity_or_nan(&text)));
     }
-    if value.into().is_infinite() && text.iter().any(u8::is_ascii_digit) {
+    if value.into().is_finite() {
+        return Ok(value);
+    }
+    if text.iter().any(u8::is_ascii_digit) {
         return Err(Misfit { cause: Cause::OutOfRange, instead: Some(value) });
+    }
+    if spelling.only_java_words
+        && !matches!(&text[..], [b'+' | b'-', word @ ..] | word if word == b"NaN" || word == b"Infinity")
+    {
+        return Err(Cause::Unreadable.into());
     }
     Ok(value)
 }

@@ -165,8 +165,9 @@ impl Cursor<'_> {
         self.eat_any(&[" ", "T"])?;
         let mut hour = self.number(1, 2)?;
         self.eat(":")?;
-        let minute = self.number(2, 2)?;
-        let second = if self.eat(":").is_some() { self.number(2, 2)? } else { 0 };
+        let fewest = if spelling.inferred { 2 } else { 1 };
+        let minute = self.number(fewest, 2)?;
+        let second = if self.eat(":").is_some() { self.number(fewest, 2)? } else { 0 };
         let mut moment = Moment { has_clock: true, ..Moment::default() };
         if self.eat_any(if spelling.lenient { &[".", ","] } else { &["."] }).is_some() {
             let (digits, rest) = split_digits(self.0);

@@ -8,7 +8,8 @@ use datafusion::arrow::datatypes::Field;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::functions_aggregate::count::count;
 use datafusion::logical_expr::{
-    Expr, LogicalPlan, LogicalPlanBuilder, Operator, exists, in_subquery, lit, not_in_subquery, scalar_subquery, when,
+    Expr, JoinType, LogicalPlan, LogicalPlanBuilder, Operator, exists, in_subquery, lit, not_in_subquery,
+    scalar_subquery, when,
 };
 use pilaster_hiveql::syntax::{self, ExprKind, Query};
 use pilaster_scan::{Error, Result};
@@ -16,7 +17,7 @@ use pilaster_scan::{Error, Result};
 use super::expression::Scope;
 use super::{Binder, Planned, Purpose, Surroundings};
 use crate::error::{FromEngine, wrong};
-use crate::functions::{balanced, comparable};
+use crate::functions::{balanced, comparable, opaque};
 use crate::typed::Typed;
 use crate::types::Type;
 
@@ -24,12 +25,49 @@ fn is_correlated(plan: &LogicalPlan) -> bool {
     !plan.all_out_ref_exprs().is_empty()
 }
 
+/// The engine moves a correlated condition to the top of its subquery, also past steps whose rows that changes.
+fn barrier(step: &LogicalPlan) -> Option<&'static str> {
+    match step {
+        LogicalPlan::Window(_) if is_correlated(step) => Some("a window function"),
+        LogicalPlan::Limit(own)
+            if is_correlated(step) && own.skip.as_deref().is_some_and(|skip| *skip != lit(0_i64)) =>
+        {
+            Some("an offset")
+        }
+        LogicalPlan::Aggregate(own) if is_correlated(step) && matches!(own.group_expr[..], [Expr::GroupingSet(_)]) => {
+            Some("grouping sets")
+        }
+        LogicalPlan::Join(join) => {
+            let passes = |side: &LogicalPlan| !step.contains_outer_reference() && !is_correlated(side);
+            let is_safe = match join.join_type {
+                JoinType::Inner => true,
+                JoinType::Left | JoinType::LeftSemi | JoinType::LeftAnti => passes(&join.right),
+                JoinType::Right => passes(&join.left),
+                _ => !is_correlated(step),
+            };
+            (!is_safe).then_some("an outer, semi or anti join")
+        }
+        _ => None,
+    }
+}
+
+fn first_barrier(plan: &LogicalPlan) -> Option<&'static str> {
+    barrier(plan).or_else(|| plan.inputs().into_iter().find_map(first_barrier))
+}
+
+fn ends_in_total(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::Projection(own) => ends_in_total(&own.input),
+        LogicalPlan::Aggregate(own) => own.group_expr.is_empty(),
+        _ => false,
+    }
+}
+
 /// True for a correlated aggregate without groups. It has a row even if nothing matches, which a join would lose.
 fn is_always_one_row(plan: &LogicalPlan) -> Result<bool> {
     let is_total = |step: &LogicalPlan| matches!(step, LogicalPlan::Aggregate(own) if own.group_expr.is_empty() && is_correlated(step));
     match plan {
-        LogicalPlan::Projection(own) => is_always_one_row(&own.input),
-        _ if is_total(plan) => Ok(true),
+        _ if ends_in_total(plan) => Ok(plan.exists(|step| Ok(is_total(step))).ours()?),
         _ if plan.exists(|step| Ok(is_total(step))).ok() == Some(true) => Err(Error::unsupported(
             "a correlated subquery that filters or joins an aggregate without GROUP BY is not supported",
         )
@@ -61,7 +99,15 @@ pub(super) fn from_inside(expr: Expr, scope: &[super::Named]) -> Result<Expr> {
 
 impl Binder<'_> {
     fn subquery(&self, query: &Query, scope: Scope) -> Result<Planned> {
-        self.query(query, &Surroundings { outer: scope.columns, ..scope.around.clone() }, Purpose::Subquery)
+        let planned =
+            self.query(query, &Surroundings { outer: scope.columns, ..scope.around.clone() }, Purpose::Subquery)?;
+        match first_barrier(&planned.plan) {
+            Some(step) => Err(Error::unsupported(format!(
+                "a subquery that refers to the outer query under {step} is not supported"
+            ))
+            .with_help("write it as a join")),
+            None => Ok(planned),
+        }
     }
 
     fn one_column(&self, query: &Query, scope: Scope) -> Result<(LogicalPlan, Typed)> {
@@ -74,7 +120,10 @@ impl Binder<'_> {
 
     pub(super) fn scalar_subquery(&self, query: &Query, scope: Scope) -> Result<Typed> {
         let (plan, column) = self.one_column(query, scope)?;
-        Ok(Typed::new(scalar_subquery(Arc::new(self.finish(plan, vec![column.clone()])?)), column.ty))
+        let has_row = ends_in_total(&plan);
+        let value = Typed::new(scalar_subquery(Arc::new(self.finish(plan, vec![column.clone()])?)), column.ty);
+        // The engine takes it to be never NULL if its column is, though there may be no row.
+        Ok(if has_row { value } else { opaque(value) })
     }
 
     pub(super) fn exists(&self, query: &Query, scope: Scope) -> Result<Expr> {

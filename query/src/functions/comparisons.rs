@@ -10,9 +10,9 @@ use pilaster_scan::{Error, Result};
 use pilaster_text::hive_values;
 
 use super::dates::NANOS_PER_DAY;
-use super::kernel::{batchwise, reused, rowwise, textwise};
+use super::kernel::{opaque, reused, rowwise, textwise};
 use super::{Call, Context, Function};
-use crate::error::wrong;
+use crate::error::{FromEngine, wrong};
 use crate::typed::Typed;
 use crate::types::Type;
 
@@ -44,8 +44,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let mut listed = HashSet::new();
         // The optimizer would merge two lists for one value into a constant, which is wrong where that value is NULL.
         for term in terms.iter_mut().filter(|term| value_in_list(term).is_some_and(|own| !listed.insert(own.clone()))) {
-            *term =
-                batchwise("unmerged", vec![Typed::boolean(term.clone())], Type::Boolean, |batch| batch.full(0)).expr;
+            *term = opaque(Typed::boolean(term.clone())).expr;
         }
         Ok(Typed::boolean(balanced(terms, if call.name == "and" { Operator::And } else { Operator::Or })))
     }),
@@ -193,7 +192,14 @@ fn compare(context: &Context, left: Typed, operator: &str, right: Typed) -> Resu
         ">=" => Operator::GtEq,
         _ => Operator::IsNotDistinctFrom,
     };
-    comparable(context, left, right).map(|(left, right)| binary_expr(left, operator, right))
+    let may_be_key = operator == Operator::IsNotDistinctFrom && left.constant().is_none() && right.constant().is_none();
+    let ty = left.ty.common_for_comparing(&right.ty).filter(|own| may_be_key && *own != Type::Void);
+    let (left, right) = comparable(context, left, right)?;
+    let Some(ty) = ty else { return Ok(binary_expr(left, operator, right)) };
+    // The optimizer gives all keys of a run of joins one rule for NULL, so it must see only plain equalities.
+    let filler = lit(ScalarValue::new_default(&ty.arrow()).ours()?);
+    let filled = |own: &Expr| engine::coalesce().call(vec![own.clone(), filler.clone()]);
+    Ok(filled(&left).eq(filled(&right)).and(left.is_null().eq(right.is_null())))
 }
 
 /// Items that meet the value in the same type share a list.
@@ -205,7 +211,15 @@ fn is_in(mut call: Call) -> Result<Typed> {
         call.arguments.into_iter().partition(|own| own.constant().is_some_and(|own| own.is_null()));
     let unknown = (!nulls.is_empty()).then(|| Typed::null(Type::Boolean)).transpose()?.map(|own| own.expr);
     for item in items {
-        let (value, item) = comparable(call.context, value.clone(), item)?;
+        let is_plain_integer = value.ty.is_integer()
+            && item.constant_text().is_some_and(|text| text.parse::<i64>().is_ok_and(|own| own.to_string() == text));
+        // Unlike `=`, Hive's `IN` compares a number with text as text. Our text of a decimal has more zeros than its.
+        let stays_number = is_plain_integer || matches!(value.ty, Type::Decimal(..));
+        let as_text = |own: Typed, other: &Type| match own.ty.is_number() && other.is_text() && !stays_number {
+            true => call.context.cast(own, &Type::String),
+            false => Ok(own),
+        };
+        let (value, item) = comparable(call.context, as_text(value.clone(), &item.ty)?, as_text(item, &value.ty)?)?;
         match lists.iter_mut().find(|(held, _)| *held == value) {
             Some((_, list)) => list.push(item),
             None => lists.push((value, vec![item])),

@@ -105,6 +105,12 @@ pub(crate) fn batchwise(
     with_volatility(Volatility::Immutable, name, arguments, ty, Box::new(run))
 }
 
+/// The same value, of which the optimizer can assume nothing.
+pub(crate) fn opaque(value: Typed) -> Typed {
+    let ty = value.ty.clone();
+    batchwise("opaque", vec![value], ty, |batch| batch.full(0))
+}
+
 /// One of DataFusion's or Spark's functions that agrees with Hive's.
 pub(crate) fn reused(function: Arc<ScalarUDF>, arguments: Vec<Typed>, ty: Type) -> Typed {
     Typed::new(cast(function.call(arguments.into_iter().map(|own| own.expr).collect()), ty.arrow()), ty)

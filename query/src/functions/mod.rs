@@ -22,6 +22,7 @@ use pilaster_scan::{Error, Result};
 
 pub(crate) use self::comparisons::{balanced, comparable};
 pub(crate) use self::dates::{Clock, interval, seconds_and_nanos};
+pub(crate) use self::kernel::opaque;
 pub(crate) use self::math::hash;
 use crate::error::{unknown, wrong};
 use crate::settings::Settings;

@@ -1,14 +1,16 @@
-//! Spells numbers for people, and hides text from them: `format_number` and the masks.
+//! Spells numbers for people, and hides text from them: `printf`, `format_number` and the masks.
 
 use pilaster_scan::{Error, Result, spell};
 
 use super::decimal::{Rounding, rescale};
-use super::kernel::{Row, textwise};
+use super::kernel::{Row, reused, textwise};
 use super::operators::number;
 use super::{Call, Function};
 use crate::typed::Typed;
+use crate::types::Type;
 
 pub(super) const FUNCTIONS: &[Function] = &[
+    ("printf", printf),
     ("format_number", format_number),
     ("mask", |call| mask(call, "s?sss", |_, _, _| true)),
     ("mask_first_n", |call| mask(call, "s?isss", |position, _, count| position < count)),
@@ -16,6 +18,29 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("mask_show_first_n", |call| mask(call, "s?isss", |position, _, count| position >= count)),
     ("mask_show_last_n", |call| mask(call, "s?isss", |position, length, count| position + count < length)),
 ];
+
+/// Spark's, but Java spells a `%s` as a cast does, and rounds the shortest digits of a `%f` half up.
+fn printf(mut call: Call) -> Result<Typed> {
+    call.count(1, usize::MAX)?;
+    let (format, mut next) = (call.arguments[0].constant_text().unwrap_or_default(), 1..);
+    for specifier in format.replace("%%", "").split('%').skip(1) {
+        let (options, letters) = specifier.split_at(specifier.find(char::is_alphabetic).unwrap_or(0));
+        if letters.starts_with('n') || options.contains(['$', '<']) {
+            continue;
+        }
+        let Some(value) = next.next().and_then(|position| call.arguments.get_mut(position)) else { break };
+        let digits = options.split_once('.').and_then(|(_, digits)| digits.parse().ok()).unwrap_or(6);
+        *value = match letters.chars().next() {
+            Some('s' | 'S') if value.ty.is_float() => call.context.cast(value.clone(), &Type::String)?,
+            Some('f') if value.ty.is_float() => call
+                .context
+                .call("round", vec![call.context.cast(value.clone(), &Type::Double)?, Typed::int(digits)])?,
+            Some('d') if value.ty == Type::Void => Typed::null(Type::Int)?,
+            _ => continue,
+        };
+    }
+    Ok(reused(datafusion_spark::function::string::format_string(), call.arguments, Type::String))
+}
 
 /// `hides` is given a character's position, the length of the text, and the count that the call gave.
 fn mask(mut call: Call, signature: &str, hides: fn(usize, usize, usize) -> bool) -> Result<Typed> {

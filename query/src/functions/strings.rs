@@ -64,9 +64,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("space", |mut call| {
         Ok(reused(string::repeat(), [vec![Typed::text(" ")], call.take("i")?].concat(), Type::String))
     }),
-    ("printf", |call| {
-        call.count(1, usize::MAX).map(|()| reused(spark::string::format_string(), call.arguments, Type::String))
-    }),
     ("hex", |call| {
         let signature = if call.arguments.first().is_some_and(|own| own.ty.is_number()) { "i" } else { "b" };
         as_is(call, spark::math::hex(), signature, Type::String)
@@ -169,6 +166,9 @@ fn locate(row: Row) -> Option<i64> {
     let skipped = if row.len() > 2 { row.integer(2).unwrap_or(0) } else { 1 }
         .checked_sub(1)
         .and_then(|own| usize::try_from(own).ok());
+    if wanted.is_empty() {
+        return Some(skipped.is_some_and(|own| own <= text.chars().count()).into());
+    }
     let found = skipped.and_then(|skipped| {
         let start = offset_of(text, skipped);
         text[start..].find(wanted).map(|offset| text[..start + offset].chars().count() as i64 + 1)
