@@ -173,3 +173,14 @@ fn a_join_a_group_and_a_sort_that_outgrow_the_memory_spill() {
     assert_eq!(String::from_utf8_lossy(&done.stdout), expected, "{}", String::from_utf8_lossy(&done.stderr));
     assert_eq!(std::fs::read_dir(temporary).unwrap().count(), 0);
 }
+
+#[test]
+fn a_sort_merge_join_keeps_the_columns_that_only_its_condition_uses() {
+    let home = Home::with("create table t (k int, v int, w int); insert into t values (1, 0, 5), (2, 9, 0), (3, 0, 7)");
+    for (settings, ..) in STRATEGIES {
+        let query = "select b.k, a.k from t a left join t b on a.k = b.k and a.v = 0";
+        let mut rows: Vec<String> = home.ok(&format!("{settings} {query}")).split(';').map(Into::into).collect();
+        rows.sort();
+        assert_eq!(rows, ["1 1", "3 3", "NULL 2"]);
+    }
+}

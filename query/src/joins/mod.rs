@@ -1,8 +1,8 @@
 //! Chooses how tables are joined: in which order, which side is held in memory, and by which operator.
 
 mod bucket;
+mod fence;
 mod order;
-mod outer;
 mod sieve;
 mod strategy;
 

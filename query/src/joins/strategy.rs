@@ -13,7 +13,7 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use pilaster_scan::Result;
 
 use super::bucket::BucketJoinExec;
-use super::outer::without_constants;
+use super::fence::{fenced, without_constants};
 use super::sieve::sieved;
 use super::{Caution, HeldSide, HeldSides};
 use crate::error::EngineResult;
@@ -116,7 +116,9 @@ impl Strategies {
                 order,
                 join.null_equality(),
             );
-            return Ok(Arc::new(merge?));
+            // The engine moves a projection under this join without renumbering the columns of its filter, and loses
+            // track of the order that it gives.
+            return Ok(fenced(Arc::new(merge?)));
         }
         // A shared table needs no exchange, so no key can pile rows up on one thread.
         let is_shared = is_hinted || join.null_aware || self.most_shared.is_none_or(|most| bytes < most);

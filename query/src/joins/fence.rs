@@ -1,5 +1,4 @@
-//! The engine takes a column that is constant on one side of an outer join to stay so, though the join adds NULL to it,
-//! and then drops sorts by that column. This node passes rows on, and says nothing of their columns.
+//! A node that passes rows on and says nothing of their columns, for joins that the optimizer would get wrong.
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,9 +11,9 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Exe
 use crate::error::EngineResult;
 
 #[derive(Debug)]
-struct ForgetConstantsExec(Arc<dyn ExecutionPlan>, Arc<PlanProperties>);
+struct FenceExec(Arc<dyn ExecutionPlan>, Arc<PlanProperties>);
 
-fn forgetting(input: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
+pub(super) fn fenced(input: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
     let partitioning = Partitioning::UnknownPartitioning(input.output_partitioning().partition_count());
     let properties = PlanProperties::new(
         EquivalenceProperties::new(input.schema()),
@@ -22,22 +21,24 @@ fn forgetting(input: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
         input.pipeline_behavior(),
         input.boundedness(),
     );
-    Arc::new(ForgetConstantsExec(input, Arc::new(properties)))
+    Arc::new(FenceExec(input, Arc::new(properties)))
 }
 
+/// The engine takes a column that is constant on one side of an outer join to stay so, though the join adds NULL to it,
+/// and then drops sorts by that column.
 pub(super) fn without_constants(outer_join: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
-    if outer_join.equivalence_properties().constants().is_empty() { outer_join } else { forgetting(outer_join) }
+    if outer_join.equivalence_properties().constants().is_empty() { outer_join } else { fenced(outer_join) }
 }
 
-impl DisplayAs for ForgetConstantsExec {
+impl DisplayAs for FenceExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.name())
     }
 }
 
-impl ExecutionPlan for ForgetConstantsExec {
+impl ExecutionPlan for FenceExec {
     fn name(&self) -> &str {
-        "ForgetConstantsExec"
+        "FenceExec"
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
@@ -52,7 +53,7 @@ impl ExecutionPlan for ForgetConstantsExec {
         self: Arc<Self>,
         mut inputs: Vec<Arc<dyn ExecutionPlan>>,
     ) -> EngineResult<Arc<dyn ExecutionPlan>> {
-        Ok(forgetting(inputs.swap_remove(0)))
+        Ok(fenced(inputs.swap_remove(0)))
     }
 
     fn apply_expressions(
