@@ -33,6 +33,8 @@ use crate::settings::Settings;
 
 /// With less to read than this, one thread is as quick, and gives the rows in the same order every time.
 const LEAST_BYTES_TO_SHARE: u64 = 2 << 20;
+/// Four times the engine's default, since each batch that goes to a writer wakes a thread.
+const BATCH_ROWS: usize = 32768;
 
 /// Stops the statement that a session is running, from any thread. Its tables stay as they were.
 #[derive(Clone, Default)]
@@ -175,9 +177,8 @@ impl Engine {
         state.config_mut().options_mut().execution.target_partitions = partitions;
         // Decoded rows take several times the room of their files.
         let may_spill = !keeps_order && bytes.saturating_mul(8) > self.memory_bytes as u64;
-        if may_spill {
-            state.config_mut().options_mut().set("datafusion.execution.batch_size", &KEPT_ROWS.to_string()).ours()?;
-        }
+        let batch_rows = if may_spill { KEPT_ROWS } else { BATCH_ROWS };
+        state.config_mut().options_mut().set("datafusion.execution.batch_size", &batch_rows.to_string()).ours()?;
         let share_out = |step: Arc<dyn ExecutionPlan>| match Source::of(step.as_ref()) {
             Some(source) => Ok(Transformed::yes(source.in_partitions(partitions, may_spill, is_top_k))),
             None => strategies.choose(step, partitions, may_end_early).map(keep_sorted).map(Transformed::yes),

@@ -15,6 +15,8 @@ use crate::layout::{ByteValues, FlatBytes};
 const UNSEEN: u32 = u32::MAX;
 /// Values up to this long are compared and hashed as one number.
 const SHORT: usize = 15;
+/// A smaller table stays in the cache however sparse it is, and fewer collisions mean fewer missed branches.
+const SPARSE_SLOTS: usize = 16384;
 
 /// Distinct byte strings, numbered in order of first appearance.
 pub struct DictionaryBuilder {
@@ -182,7 +184,8 @@ impl DictionaryBuilder {
         self.ends.push(self.data.len());
         self.heads.push(head);
         self.slots[position] = hash << 32 | self.heads.len() as u64;
-        if self.heads.len() * 2 > self.slots.len() {
+        let slots_per_entry = if self.slots.len() < SPARSE_SLOTS { 8 } else { 2 };
+        if self.heads.len() * slots_per_entry > self.slots.len() {
             let mut slots = vec![0; self.slots.len() * 4];
             let mask = slots.len() - 1;
             for &slot in self.slots.iter().filter(|&&slot| slot != 0) {
