@@ -35,6 +35,8 @@ use crate::settings::Settings;
 const LEAST_BYTES_TO_SHARE: u64 = 2 << 20;
 /// Four times the engine's default, since each batch that goes to a writer wakes a thread.
 const BATCH_ROWS: usize = 32768;
+/// Several batches of wide rows must fit at once, so little memory means smaller ones.
+const MEMORY_PER_BATCH_ROW: usize = 32 << 10;
 
 /// Stops the statement that a session is running, from any thread. Its tables stay as they were.
 #[derive(Clone, Default)]
@@ -176,8 +178,9 @@ impl Engine {
         let partitions = if keeps_order || bytes < LEAST_BYTES_TO_SHARE { 1 } else { self.workers.threads() };
         state.config_mut().options_mut().execution.target_partitions = partitions;
         // Decoded rows take several times the room of their files.
-        let may_spill = !keeps_order && bytes.saturating_mul(8) > self.memory_bytes as u64;
-        let batch_rows = if may_spill { KEPT_ROWS } else { BATCH_ROWS };
+        let may_spill = !keeps_order && (caution.spills_joins || bytes.saturating_mul(8) > self.memory_bytes as u64);
+        let batch_rows =
+            if may_spill { KEPT_ROWS } else { (self.memory_bytes / MEMORY_PER_BATCH_ROW).clamp(KEPT_ROWS, BATCH_ROWS) };
         state.config_mut().options_mut().set("datafusion.execution.batch_size", &batch_rows.to_string()).ours()?;
         let share_out = |step: Arc<dyn ExecutionPlan>| match Source::of(step.as_ref()) {
             Some(source) => Ok(Transformed::yes(source.in_partitions(partitions, may_spill, is_top_k))),

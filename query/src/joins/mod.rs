@@ -36,7 +36,7 @@ pub(crate) type HeldSides = HashMap<(String, String), HeldSide>;
 /// What a statement avoids after it has failed for one of these reasons, and is run again.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Caution {
-    /// A hash table outgrew the memory.
+    /// The memory ran out, so joins spill and batches are small.
     pub spills_joins: bool,
     /// A file's rows were not in the bucket or the order that its table declares.
     pub distrusts_buckets: bool,
