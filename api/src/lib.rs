@@ -26,9 +26,14 @@ pub use pilaster_scan::calendar::Calendar;
 pub use pilaster_scan::hive_type::{parse_schema, schema_text, type_text};
 pub use pilaster_scan::predicate::{Column, Comparison, Literal, Operand, Predicate, col};
 pub use pilaster_scan::pushdown::{ScanStats, Skipped, Step};
+pub use pilaster_scan::verify::Verification;
 pub use pilaster_scan::{
     Compat, Compression, Error, ErrorKind, Result, RowSelection, SortKey, UserMetadata, Workers, WriteOptions,
     WriterHints, inspection,
+};
+pub use pilaster_table::{
+    Advice, AdviseOptions, ColumnDifference, ColumnTotal, Diff, DiffOptions, FileReport, Finding, Goal,
+    PartitionReport, RowDifference, SizeClass, TableReport, Trial, advise, diff, verify,
 };
 pub use pilaster_table::{
     Batches, Bucketing, CompactOptions, Compaction, Dataset, Day, Destination, FileSize, FindOptions, Format,

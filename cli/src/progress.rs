@@ -31,6 +31,7 @@ pub fn bar(wanted: bool) -> impl FnMut(Progress) {
                 .with_finish(ProgressFinish::AndClear)
         });
         bar.set_position((progress.fraction.unwrap_or(0.0) * STEPS as f64) as u64);
-        bar.set_message(format!("{} rows", units::count(progress.rows)));
+        let speed = (progress.rows as f64 / started.elapsed().as_secs_f64()) as u64;
+        bar.set_message(format!("{} rows, {}/s", units::count(progress.rows), units::count(speed)));
     }
 }

@@ -4,11 +4,10 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
-use comfy_table::{CellAlignment, Table};
 use pilaster::{Error, Result};
 
 /// Control characters, and those that turn the direction of the text around them.
-fn steers_terminal(c: char) -> bool {
+pub fn steers_terminal(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -76,20 +75,13 @@ impl Write for Escaping {
     }
 }
 
-/// Rows under a header, in aligned columns. Each header comes with whether its column holds numbers.
-pub fn table<'a>(
-    header: impl IntoIterator<Item = (&'a str, bool)>,
-    rows: impl IntoIterator<Item = Vec<String>>,
-) -> String {
-    let (names, numeric): (Vec<String>, Vec<bool>) =
-        header.into_iter().map(|(name, number)| (escaped(name), number)).unzip();
-    let mut table = Table::new();
-    table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED).set_header(names);
-    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| escaped(cell)).collect::<Vec<_>>()));
-    for (column, _) in table.column_iter_mut().zip(numeric).filter(|(_, numeric)| *numeric) {
-        column.set_cell_alignment(CellAlignment::Right);
-    }
-    table.to_string()
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(&serde_json::to_string_pretty(value).map_err(io::Error::from)?)
+}
+
+/// The cells in a line, if standard output is a terminal.
+pub fn width() -> Option<usize> {
+    rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| size.ws_col.into()).filter(|width| *width > 0)
 }
 
 /// True if standard output is a file. Behind a pipe there may be a pager, which a progress bar would draw over.

@@ -26,6 +26,16 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
+/// `12.5%`
+pub fn percent(part: u64, whole: u64) -> String {
+    format!("{:.1}%", part as f64 * 100.0 / whole.max(1) as f64)
+}
+
+/// `4.2x` or `1,300x`
+pub fn ratio(times: f64) -> String {
+    if times < 99.95 { format!("{times:.1}x") } else { format!("{}x", count(times.round() as u64)) }
+}
+
 pub fn duration(time: Duration) -> String {
     if time.as_secs() == 0 {
         format!("{:.1} ms", time.as_secs_f64() * 1000.0)

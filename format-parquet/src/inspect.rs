@@ -11,7 +11,7 @@ use pilaster_scan::inspection::*;
 use pilaster_scan::layout::TimestampValues;
 use pilaster_scan::{Result, spell};
 
-use crate::metadata::{ChunkMeta, ColumnIndex, PageKind, Physical, read_offset_index};
+use crate::metadata::{ChunkMeta, ColumnIndex, MAGIC, PageKind, Physical, read_offset_index};
 use crate::origin::ARROW_SCHEMA;
 use crate::read::{Chunk, File, PageReader, decode_bound};
 use crate::schema::Node;
@@ -40,7 +40,11 @@ pub fn inspect(file: &Arc<File>, detail: Detail) -> Result<Inspection> {
         ARROW_SCHEMA => format!("({} bytes)", value.len()),
         _ => metadata_text(value),
     };
+    let data = parts.iter().map(|part| part.bytes).fold(0, u64::saturating_add);
+    let pages_and_indexes = file.footer.offset.saturating_sub(MAGIC.len() as u64);
+    let (indexes, footer) = (pages_and_indexes.saturating_sub(data), file.source.size() - pages_and_indexes);
     Ok(Inspection {
+        sections: Some(Sections { data, indexes, footer }),
         format: format!("Parquet {}", file.footer.version),
         writer: file.footer.created_by.clone(),
         codec: if codecs.is_empty() { "none".into() } else { codecs.join(", ") },
@@ -122,6 +126,17 @@ impl LeafView<'_> {
             |count: fn(&ChunkMeta) -> Option<u64>| chunks.iter().try_fold(0, |sum, c| count(c)?.checked_add(sum));
         let values = total(|chunk| chunk.values.checked_sub(chunk.statistics.nulls?));
         column.statistics = self.statistics(self.joint_bounds(chunks), values, total(|chunk| chunk.statistics.nulls));
+        let physical = self.file.schema.leaves[self.number].physical;
+        let values_in = |chunk: &ChunkMeta| chunk.values.saturating_sub(chunk.statistics.nulls.unwrap_or(0));
+        let plain = |chunk: &ChunkMeta| match (physical, chunk.byte_array_bytes) {
+            (Physical::Boolean, _) => Some(values_in(chunk).div_ceil(8)),
+            (Physical::ByteArray, Some(lengths)) => values_in(chunk).checked_mul(4)?.checked_add(lengths),
+            (Physical::ByteArray, None) => Some(values_in(chunk).checked_mul(4)?.max(chunk.uncompressed_bytes)),
+            _ => values_in(chunk).checked_mul(physical.width()? as u64),
+        };
+        column.plain_bytes = chunks.iter().try_fold(0, |sum, chunk| plain(chunk)?.checked_add(sum));
+        column.plain_is_lower_bound =
+            physical == Physical::ByteArray && total(|chunk| chunk.byte_array_bytes).is_none();
         Column { bytes: total(|chunk| Some(chunk.compressed_bytes)), ..column }
     }
 

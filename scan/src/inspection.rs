@@ -24,6 +24,8 @@ pub struct Inspection {
     pub codec: String,
     pub rows: Option<u64>,
     pub bytes: Option<u64>,
+    /// Text has none.
+    pub sections: Option<Sections>,
     /// Further facts of the format's own, such as the calendar.
     #[serde(serialize_with = "as_map")]
     pub properties: Vec<(String, String)>,
@@ -36,11 +38,24 @@ pub struct Inspection {
     pub parts: Vec<Part>,
 }
 
+/// What the bytes of a file are spent on.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Sections {
+    /// Streams or pages of values.
+    pub data: u64,
+    /// Row and page indexes, and Bloom filters.
+    pub indexes: u64,
+    /// The rest: footers with their statistics, and any padding.
+    pub footer: u64,
+}
+
 /// A stripe or row group.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Part {
     pub offset: u64,
     pub bytes: u64,
+    /// The bytes at its start that are indexes, which only ORC has.
+    pub index_bytes: u64,
     pub rows: u64,
     #[serde(serialize_with = "as_map")]
     pub properties: Vec<(String, String)>,
@@ -55,6 +70,10 @@ pub struct Column {
     #[serde(rename = "type")]
     pub type_name: String,
     pub bytes: Option<u64>,
+    /// The size of its values without encoding or compression. A string counts its bytes and 4 more.
+    pub plain_bytes: Option<u64>,
+    /// The file tells only the least that this can be.
+    pub plain_is_lower_bound: bool,
     pub encodings: Vec<String>,
     /// Such as `row index` or `bloom filter`.
     pub indexes: Vec<String>,

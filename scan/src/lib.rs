@@ -21,6 +21,7 @@ mod selection;
 mod source;
 pub mod spell;
 pub mod types;
+pub mod verify;
 mod workers;
 mod writer;
 pub mod zone;

@@ -8,6 +8,7 @@ use arrow_schema::SchemaRef;
 use crate::inspection::{Detail, Inspection};
 use crate::predicate::Filter;
 use crate::pushdown::ScanStats;
+use crate::verify::{RowsDone, Verification};
 use crate::{Error, Projection, Result, RowSelection};
 
 /// Keys and values that a file's writer attached to it.
@@ -59,6 +60,11 @@ pub trait TableReader: Send + Sync {
     fn splits(&self, request: &ScanRequest) -> Result<Splits>;
 
     fn inspect(&self, detail: Detail) -> Result<Inspection>;
+
+    /// Decodes everything on the current `rayon` pool, and checks statistics and indexes against it. Text has none.
+    fn verify(&self, _progress: RowsDone) -> Result<Verification> {
+        Ok(Verification::default())
+    }
 
     /// A reader of the same input whose inferred types hold the value that `error` was about, if there can be one.
     fn widened(&self, _error: &Error) -> Option<Arc<dyn TableReader>> {

@@ -247,6 +247,11 @@ impl Dataset {
         self.properties.as_ref().and_then(|table| table.bucketing.as_ref()).or(self.search.options.bucketing.as_ref())
     }
 
+    /// The columns that come from the names of folders.
+    pub fn partition_columns(&self) -> &[String] {
+        &self.partition_keys
+    }
+
     pub fn pruned(&self) -> Pruned {
         Pruned { partition_folders: self.search.pruned.len(), bucket_files: self.pruned_buckets }
     }

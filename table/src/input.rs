@@ -95,6 +95,12 @@ impl Inputs {
         Self::find_with(paths, &FindOptions { format, ..FindOptions::default() })
     }
 
+    /// Each file on its own.
+    pub(crate) fn apart(self) -> Vec<Self> {
+        let alone = |file| Self { files: vec![file], bytes_read: self.bytes_read.clone(), search: Search::default() };
+        self.files.into_iter().map(alone).collect()
+    }
+
     /// [`Self::find`] for a part of a table, or for a transactional one.
     pub fn find_with(paths: &[impl AsRef<Path>], options: &FindOptions) -> Result<Self> {
         let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();

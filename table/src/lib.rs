@@ -1,6 +1,7 @@
 //! Files and folders as tables. The `pilaster` crate is the way in.
 
 mod acid;
+mod advise;
 mod batches;
 mod bucket;
 pub mod catalog;
@@ -10,6 +11,7 @@ mod convert;
 mod dataset;
 mod ddl;
 mod declared;
+mod diff;
 mod disk;
 mod folder;
 mod format;
@@ -24,27 +26,33 @@ mod output;
 mod partition;
 mod properties;
 mod prune;
+mod report;
 mod scan;
 mod shuffle;
 mod snapshot;
 mod timestamps;
 mod update;
+mod verify;
 mod write;
 
 pub use acid::WriteIds;
+pub use advise::{Advice, AdviseOptions, Goal, Trial, advise};
 pub use batches::Batches;
 pub use bucket::Bucketing;
 pub use commit::is_being_written;
 pub use compact::{CompactOptions, Compaction, Merged, compact};
 pub use convert::{Progress, Summary};
 pub use dataset::{Dataset, Pruned, ReadOptions};
+pub use diff::{ColumnDifference, Diff, DiffOptions, RowDifference, diff};
 pub use folder::series::FileSize;
 pub use format::Format;
 pub use history::{Day, HistoryColumns, MergeOptions, MergeSummary, merge_history};
 pub use input::{FindOptions, Inputs};
 pub use memory::MemoryLimit;
 pub use output::{Destination, discard_staged_files};
+pub use report::{ColumnTotal, FileReport, Finding, PartitionReport, SizeClass, TableReport};
 pub use scan::Scan;
+pub use verify::verify;
 pub use write::{OutputOptions, Writer};
 
 /// What a query engine needs to read and change the tables of a [`catalog`].

@@ -9,7 +9,7 @@ use pilaster_scan::layout::batch_of;
 use pilaster_scan::predicate::Filter;
 use pilaster_scan::pushdown::{Skipped, Step};
 use pilaster_scan::types::matching_field;
-use pilaster_scan::{Error, Projection, Result, ScanRequest, Split, Splits, TableReader};
+use pilaster_scan::{Projection, Result, ScanRequest, Split, Splits, TableReader};
 
 use crate::formats::{self, HiveStorage, Opened};
 use crate::input::{Content, Input};
@@ -48,9 +48,8 @@ impl Member {
             (Format::Text(text), content) => {
                 formats::text::open(content, text, compression, declared.cloned(), &options.text)
             }
-            (Format::Orc, Content::File(source)) => formats::orc::open(source, &options.hints),
-            (Format::Parquet, Content::File(source)) => formats::parquet::open(source, &options.hints),
-            _ => Err(Error::unsupported(format!("{format} can be written but not read"))),
+            (_, Content::File(source)) => formats::open_columnar(format, source, &options.hints),
+            (_, Content::Stream(_)) => Err(formats::cannot_be_read(format)),
         };
         let Opened { reader, hive_storage } = opened.map_err(|error| error.in_file(&name))?;
         Ok(Self {

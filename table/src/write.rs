@@ -190,7 +190,7 @@ impl TableWriter for SortingWriter {
     }
 }
 
-fn table_writer(
+pub(crate) fn table_writer(
     format: Format,
     path: Option<&Path>,
     schema: &SchemaRef,

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use clap::Args;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args};
 use pilaster::arrow_schema::TimeUnit;
 use pilaster::{
     Calendar, Dataset, Error, FindOptions, Format, Inputs, MemoryLimit, Predicate, Pruned, ReadOptions, Result, Scan,
@@ -16,7 +17,7 @@ use super::table::BucketArgs;
 use super::text::TextArgs;
 use crate::{note, stats, units};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Reading")]
 pub struct ReadArgs {
     /// Columns in Hive's syntax, such as 'id int, tags array<string>'
@@ -58,6 +59,21 @@ pub fn memory_limit(text: &str) -> Result<MemoryLimit> {
     MemoryLimit::new(units::parse_bytes(text)?)
 }
 
+/// The options of [`ReadArgs`] that were `given`, as words for another command line.
+pub fn reading_options(given: &ArgMatches) -> Vec<String> {
+    let (own, mut words) = (ReadArgs::augment_args(clap::Command::new("")), Vec::new());
+    for arg in
+        own.get_arguments().filter(|arg| given.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine))
+    {
+        let option = format!("--{}", arg.get_long().unwrap_or_default());
+        match given.get_raw(arg.get_id().as_str()).filter(|_| arg.get_action().takes_values()) {
+            Some(values) => words.extend(values.map(|value| format!("{option}={}", value.to_string_lossy()))),
+            None => words.push(option),
+        }
+    }
+    words
+}
+
 /// Where a command's rows go.
 #[derive(Clone, Copy, Default)]
 pub struct Sink {
@@ -82,6 +98,34 @@ impl ReadArgs {
         Ok(self.schema.as_deref().map(pilaster::parse_schema).transpose()?.map(Arc::new))
     }
 
+    /// `has_buckets` is false where the bucket options are about the output.
+    pub fn find_options(&self, filter: Option<Predicate>, has_buckets: bool) -> Result<FindOptions> {
+        let write_ids = self.valid_write_ids.clone().or(self.assume_committed.then(WriteIds::all));
+        let bucketing = self.buckets.bucketing().filter(|_| has_buckets);
+        Ok(FindOptions { format: self.from, filter, schema: self.schema()?, bucketing, write_ids })
+    }
+
+    /// Opens two inputs. If only one is text, the options that describe text are about that one alone.
+    pub fn open_pair(&self, paths: [&Path; 2], select: &SelectArgs) -> Result<[(Dataset, Scan); 2]> {
+        let bare = Self { schema: None, from: None, text: TextArgs::default(), ..self.clone() };
+        let is_text = |path: &Path| match path == Path::new("-") || !path.is_file() && !path.is_dir() && path.exists() {
+            true => self.from.is_none_or(Format::is_text),
+            false => bare
+                .find_options(None, true)
+                .and_then(|find| Inputs::find_with(&[path], &find))
+                .ok()
+                .is_none_or(|found| found.has_text()),
+        };
+        let are_text = paths.map(is_text);
+        let [left, right] = [0, 1].map(|side| {
+            let own = if are_text[1 - side] && !are_text[side] { &bare } else { self };
+            let opened =
+                own.open_filtered(&[paths[side]], (&select.filter, None), Sink::default(), |scan| select.apply(scan));
+            opened.map(|(dataset, scan, _)| (dataset, scan))
+        });
+        Ok([left?, right?])
+    }
+
     /// Opens the inputs, as far as they have rows that pass `filter`. Also returns the text options of the output.
     pub fn open(
         &self,
@@ -89,10 +133,7 @@ impl ReadArgs {
         filter: Option<Predicate>,
         sink: Sink,
     ) -> Result<(Dataset, TextOptions)> {
-        let write_ids = self.valid_write_ids.clone().or(self.assume_committed.then(WriteIds::all));
-        let bucketing = self.buckets.bucketing().filter(|_| !sink.takes_buckets);
-        let find = FindOptions { format: self.from, filter, schema: self.schema()?, bucketing, write_ids };
-        let inputs = Inputs::find_with(paths, &find)?;
+        let inputs = Inputs::find_with(paths, &self.find_options(filter, !sink.takes_buckets)?)?;
         let (options, output_text) = self.options(inputs.has_text(), sink.format)?;
         Ok((Dataset::open(inputs, &options)?, output_text))
     }

@@ -10,7 +10,7 @@ use super::write::{EncodingArgs, LayoutArgs};
 use super::{PrintFormat, ReadArgs, SelectArgs, WriteArgs, trimmed};
 use crate::units::parse_bytes;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Tables")]
 pub struct BucketArgs {
     /// The bucket columns of the table that is written, or else of the one that is read
@@ -73,8 +73,10 @@ pub struct CompactArgs {
 #[derive(Subcommand)]
 pub enum HistoryCommand {
     /// Merge a day's changed rows, or its full snapshot, into a history table
+    #[command(after_help = super::examples::MERGE)]
     Merge(MergeArgs),
     /// Print a history table as it stood on a day
+    #[command(after_help = super::examples::AS_OF)]
     AsOf(AsOfArgs),
 }
 

@@ -5,7 +5,7 @@ use pilaster::text::{DateOrder, OnBadCell, Quote, parse_byte};
 use pilaster::{Error, Result, TextOptions};
 
 /// These describe the input if it is text, and otherwise the output.
-#[derive(Args)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Text (the input if it is text, else the output)")]
 pub struct TextArgs {
     /// Between fields: a character, or a spelling such as '\t' or '\001' [default: by format, or inferred]
@@ -68,7 +68,7 @@ pub struct TextArgs {
     out: OutputArgs,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Text output")]
 struct OutputArgs {
     /// Start CSV with a byte order mark, and keep text from being run as a formula

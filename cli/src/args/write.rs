@@ -75,7 +75,7 @@ pub struct EncodingArgs {
     metadata: Vec<(String, Vec<u8>)>,
 }
 
-fn sort_key(text: &str) -> Result<SortKey> {
+pub fn sort_key(text: &str) -> Result<SortKey> {
     let (column, descending) = match text.trim().rsplit_once(' ') {
         Some((column, order)) if order.eq_ignore_ascii_case("desc") => (column, true),
         Some((column, order)) if order.eq_ignore_ascii_case("asc") => (column, false),

@@ -7,7 +7,7 @@ use pilaster::{
 };
 
 use crate::args::{CatArgs, PrintFormat, ReadArgs, Sink};
-use crate::{progress, terminal};
+use crate::{progress, tables, terminal};
 
 /// A table's columns are as wide as their cells, so a long one is printed in pages.
 const PAGE_ROWS: usize = 1000;
@@ -51,7 +51,7 @@ pub fn print(
 pub fn print_table(schema: &SchemaRef, batches: impl Iterator<Item = Result<RecordBatch>>) -> Result<u64> {
     let print_page = |page: Vec<Vec<String>>| {
         let header = schema.fields().iter().map(|field| (field.name().as_str(), field.data_type().is_numeric()));
-        terminal::print(&terminal::table(header, page))
+        terminal::print(&tables::table(header, page))
     };
     let (mut page, mut rows) = (Vec::new(), 0);
     for batch in batches {

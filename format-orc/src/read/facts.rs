@@ -3,15 +3,16 @@
 use std::ops::Range;
 
 use arrow_array::ArrayRef;
-use pilaster_scan::RowSelection;
 use pilaster_scan::predicate::Key;
 use pilaster_scan::pushdown::{Extent, Facts, Summary};
 use pilaster_scan::zone::Zone;
+use pilaster_scan::{Result, RowSelection};
 
 use super::split::{Scan, StripeSource};
+use super::stripe::StripeColumn;
 use super::{string, timestamp};
 use crate::bloom;
-use crate::proto::{self, BloomFilter, BloomFilterIndex, StreamKind, UnparsedMetadata};
+use crate::proto::{self, BloomFilter, BloomFilterIndex, ColumnStatistics, StreamKind, UnparsedMetadata};
 use crate::schema::Column;
 
 /// No writer makes a filter with more, and each costs a look-up.
@@ -38,20 +39,30 @@ impl Scan {
 }
 
 impl StripeSource {
-    fn zone(&self, column: &Column) -> Option<Zone> {
+    pub fn stored_statistics(&self, column: &Column) -> Option<Result<ColumnStatistics>> {
+        let stored = self.scan.stripe_statistics.as_ref()?.stripe_stats[self.number].col_stats.get(column.id)?;
+        Some(proto::decode(stored.clone(), "the statistics"))
+    }
+
+    pub fn zone(&self, column: &Column) -> Option<Zone> {
         let stripe = self.stripe().ok().filter(|stripe| stripe.writer_zone.is_some())?;
         column.field.data_type().is_temporal().then(|| timestamp::writer_zone(stripe, column).ok())?
     }
 
     /// The rows of each entry of a row index or Bloom filter index that has `entries`, if those are enough.
-    fn row_groups(&self, entries: usize) -> Option<impl Iterator<Item = Range<u64>>> {
+    pub fn row_groups(&self, entries: usize) -> Option<impl Iterator<Item = Range<u64>>> {
         let (stride, rows) = (self.stride?, self.rows());
         let groups = rows.div_ceil(stride);
         (groups <= entries as u64).then(|| (0..groups).map(move |group| group * stride..rows.min((group + 1) * stride)))
     }
 }
 
-fn may_hold(filter: &BloomFilter, hashes: &[u64]) -> bool {
+/// The better of a column's streams of Bloom filters.
+pub fn bloom_stream(stored: &StripeColumn) -> Option<StreamKind> {
+    [StreamKind::BloomFilterUtf8, StreamKind::BloomFilter].into_iter().find(|kind| stored.stream(*kind).is_some())
+}
+
+pub fn may_hold(filter: &BloomFilter, hashes: &[u64]) -> bool {
     let (packed, probes) = (filter.utf8bitset().as_chunks::<8>().0, filter.num_hash_functions());
     let words = if packed.is_empty() { filter.bitset.len() } else { packed.len() };
     let word = |at: usize| packed.get(at).map_or_else(|| filter.bitset[at], |word| u64::from_le_bytes(*word));
@@ -62,9 +73,7 @@ fn may_hold(filter: &BloomFilter, hashes: &[u64]) -> bool {
 impl Facts for StripeSource {
     fn summary(&self, path: &[usize]) -> Summary {
         let (scan, column) = (&self.scan, self.scan.column(path));
-        let stored =
-            scan.stripe_statistics.as_ref().and_then(|all| all.stripe_stats[self.number].col_stats.get(column.id));
-        match stored.and_then(|stored| proto::decode(stored.clone(), "statistics").ok()) {
+        match self.stored_statistics(column).and_then(Result::ok) {
             Some(statistics) => scan.file.trust.summary(column, &statistics, self.rows(), None),
             None => scan.file_summary(path),
         }
@@ -84,8 +93,7 @@ impl Facts for StripeSource {
     fn bloom(&self, path: &[usize], values: &[Key], _: &RowSelection) -> Option<RowSelection> {
         let (column, stripe) = (self.scan.column(path), self.stride.and(self.stripe().ok())?);
         let stored = stripe.column(column.id).ok()?;
-        let kinds = [StreamKind::BloomFilterUtf8, StreamKind::BloomFilter];
-        let (kind, zone) = (kinds.into_iter().find(|kind| stored.stream(*kind).is_some())?, self.zone(column));
+        let (kind, zone) = (bloom_stream(stored)?, self.zone(column));
         let hashes =
             |value| stripe.file.trust.hashes(column, kind, stored.encoding.bloom_encoding(), zone.as_ref(), value);
         let hashes = values.iter().map(hashes).collect::<Option<Vec<_>>>()?.concat();

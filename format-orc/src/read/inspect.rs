@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use pilaster_scan::calendar::{Calendar, hybrid_seconds_to_proleptic, hybrid_to_proleptic};
 use pilaster_scan::hive_type::type_text;
-use pilaster_scan::inspection::{self, Detail, IndexEntry, Inspection, Part, Piece, Statistics, metadata_text};
+use pilaster_scan::inspection::{
+    self, Detail, IndexEntry, Inspection, Part, Piece, Sections, Statistics, metadata_text,
+};
+use pilaster_scan::layout::NARROW_DECIMAL_DIGITS;
 use pilaster_scan::{Result, spell};
 
 use super::OrcFile;
 use super::stripe::{Stripe, StripeColumn};
 use super::tail::Tail;
 use crate::WRITER_ID;
-use crate::proto::{self, ColumnStatistics, EncodingKind, Metadata, StreamKind, TypeKind};
+use crate::proto::{self, ColumnStatistics, EncodingKind, Metadata, StreamKind, StripeInformation, TypeKind};
 use crate::schema::Column;
 
 pub fn inspect(file: &Arc<OrcFile>, root: &Column, detail: Detail) -> Result<Inspection> {
@@ -32,7 +35,15 @@ pub fn inspect(file: &Arc<OrcFile>, root: &Column, detail: Detail) -> Result<Ins
         part.columns.retain(|_| detail >= Detail::Parts);
         parts.push(part);
     }
+    let total =
+        |length: fn(&StripeInformation) -> u64| tail.footer.stripes.iter().map(length).fold(0, u64::saturating_add);
+    let (data, indexes) = (total(StripeInformation::data_length), total(StripeInformation::index_length));
     Ok(Inspection {
+        sections: Some(Sections {
+            data,
+            indexes,
+            footer: file.source.size().saturating_sub(data).saturating_sub(indexes),
+        }),
         format: format!("ORC {}", tail.version()),
         writer: Some(writer_name(tail)),
         codec: tail.framing.codec_name().into(),
@@ -88,6 +99,26 @@ fn constant_name(kind: impl std::fmt::Debug) -> String {
     name.chars().enumerate().flat_map(spell).collect()
 }
 
+fn plain_bytes(column: &Column, stored: &ColumnStatistics) -> Option<u64> {
+    let values = stored.number_of_values?;
+    let (width, lengths) = match column.kind {
+        TypeKind::Boolean => return Some(values.div_ceil(8)),
+        TypeKind::Decimal if column.digits()?.0 <= NARROW_DECIMAL_DIGITS => (8, 0),
+        _ => match column.field.data_type().primitive_width() {
+            Some(width) => (width as u64, 0),
+            None => (
+                4,
+                stored
+                    .string_statistics
+                    .as_ref()
+                    .and_then(|own| own.sum)
+                    .or(stored.binary_statistics.as_ref().and_then(|own| own.sum))?,
+            ),
+        },
+    };
+    values.checked_mul(width)?.checked_add(lengths.try_into().ok()?)
+}
+
 struct Describer<'a> {
     file: &'a Arc<OrcFile>,
     root: &'a Column,
@@ -112,6 +143,7 @@ impl Describer<'_> {
             inspection::Column {
                 name: path.clone(),
                 type_name: type_text(&column.field),
+                plain_bytes: stored.and_then(|stored| plain_bytes(column, stored)),
                 statistics,
                 ..Default::default()
             }
@@ -134,6 +166,7 @@ impl Describer<'_> {
         Ok(Part {
             offset: place.offset(),
             bytes: place.index_length() + place.data_length() + place.footer_length(),
+            index_bytes: place.index_length(),
             rows,
             properties: stripe.writer_zone.iter().map(|zone| ("writer zone".to_owned(), zone.clone())).collect(),
             columns,

@@ -14,6 +14,7 @@ mod stripe;
 mod tail;
 mod timestamp;
 mod trust;
+mod verify;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use pilaster_scan::calendar::Calendar;
 use pilaster_scan::inspection::{Detail, Inspection};
 use pilaster_scan::pushdown::ScanPlan;
 use pilaster_scan::types::with_type;
+use pilaster_scan::verify::{RowsDone, Verification};
 use pilaster_scan::zone::Zone;
 use pilaster_scan::{ByteSource, Error, Result, ScanRequest, Splits, TableReader, UserMetadata, WriterHints};
 
@@ -127,6 +129,10 @@ impl TableReader for OrcReader {
 
     fn inspect(&self, detail: Detail) -> Result<Inspection> {
         inspect::inspect(&self.file, &self.root, detail)
+    }
+
+    fn verify(&self, progress: RowsDone) -> Result<Verification> {
+        verify::verify(self, progress)
     }
 
     /// A string column can be read as binary, which gets at bytes that are not UTF-8.

@@ -31,12 +31,9 @@ pub fn splits(file: &Arc<OrcFile>, columns: Vec<Column>, plan: Arc<ScanPlan>, ro
     let scan = Arc::new(Scan { stripe_statistics: scan.read_stripe_statistics(), ..scan });
     let mut first_row = 0;
     let stripes = (0..file.tail.footer.stripes.len()).filter_map(move |number| {
-        let (tail, start) = (&scan.file.tail, first_row);
-        let (place, stride) = (&tail.footer.stripes[number], u64::from(tail.footer.row_index_stride()));
-        let stripe_rows = place.number_of_rows();
+        let (source, start) = (StripeSource::new(&scan, number), first_row);
+        let (stripe_rows, stride) = (source.rows(), source.stride);
         first_row += stripe_rows;
-        let stride = Some(stride).filter(|&stride| stride > 0 && place.index_length() > 0 && tail.has_proven_index());
-        let source = StripeSource { scan: scan.clone(), number, stride, stripe: Arc::default() };
         let split_rows = stride.map_or(stripe_rows, |stride| {
             let count = stripe_rows.div_ceil(most_split_rows * scan.plan.split_growth(&source)).max(1);
             stripe_rows.div_ceil(count).div_ceil(stride).saturating_mul(stride)
@@ -49,7 +46,7 @@ pub fn splits(file: &Arc<OrcFile>, columns: Vec<Column>, plan: Arc<ScanPlan>, ro
 }
 
 /// An estimate from the file's statistics. It only sizes splits and batches.
-fn decoded_row_bytes(file: &OrcFile, columns: &[Column]) -> usize {
+pub fn decoded_row_bytes(file: &OrcFile, columns: &[Column]) -> usize {
     let rows = file.rows.max(1) as f64;
     let column_bytes = |column: &Column| {
         let width = column.field.data_type().primitive_width().map_or(4, |width| width.min(8)) as f64;
@@ -71,6 +68,13 @@ pub struct StripeSource {
 }
 
 impl StripeSource {
+    pub fn new(scan: &Arc<Scan>, number: usize) -> Self {
+        let tail = &scan.file.tail;
+        let has_index = tail.footer.stripes[number].index_length() > 0 && tail.has_proven_index();
+        let stride = Some(u64::from(tail.footer.row_index_stride())).filter(|&stride| stride > 0 && has_index);
+        Self { scan: scan.clone(), number, stride, stripe: Arc::default() }
+    }
+
     pub fn stripe(&self) -> Result<&Stripe> {
         self.stripe.get_or_init(|| Stripe::open(&self.scan.file, self.number)).as_ref().map_err(Error::clone)
     }
@@ -83,7 +87,7 @@ impl StripeSource {
         self.information().number_of_rows()
     }
 
-    fn cursor(&self, column: usize, row_group: u64) -> Result<Cursor> {
+    pub fn cursor(&self, column: usize, row_group: u64) -> Result<Cursor> {
         let (stripe, own, group) = (self.stripe()?, &self.scan.columns[column], row_group as usize);
         let has_row_nulls = own.id > 0 && stripe.column(0)?.stream(StreamKind::Present).is_some();
         Ok(Cursor {
@@ -113,7 +117,7 @@ impl ColumnSource for StripeSource {
     }
 }
 
-struct Cursor {
+pub struct Cursor {
     /// Whole rows can be NULL.
     row_present: Option<BitReader>,
     reader: ColumnReader,

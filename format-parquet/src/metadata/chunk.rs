@@ -90,6 +90,8 @@ pub struct ChunkMeta {
     pub page_counts: Vec<PageCount>,
     pub bloom_offset: Option<u64>,
     pub bloom_bytes: Option<u64>,
+    /// The lengths of all byte arrays together.
+    pub byte_array_bytes: Option<u64>,
     pub offset_index: Option<Range<u64>>,
     pub column_index: Option<Range<u64>>,
 }
@@ -145,6 +147,10 @@ impl ChunkMeta {
                 (13, LIST) => self.page_counts = reader.list(PageCount::read)?,
                 (14, I64) => self.bloom_offset = reader.optional_int()?.filter(|&offset| offset > 0),
                 (15, I32) => self.bloom_bytes = reader.optional_int()?,
+                (16, STRUCT) if with_statistics => reader.fields(|reader, field| match field {
+                    (1, I64) => reader.optional_int().map(|bytes| self.byte_array_bytes = bytes),
+                    (_, kind) => reader.skip(kind),
+                })?,
                 (_, kind) => reader.skip(kind)?,
             }
             Ok(())
@@ -173,6 +179,9 @@ impl ChunkMeta {
             }
             writer.i64(14, self.bloom_offset);
             writer.i32(15, self.bloom_bytes.map(|bytes| bytes as i32));
+            if self.byte_array_bytes.is_some() {
+                writer.structure(16, |writer| writer.i64(1, self.byte_array_bytes));
+            }
         });
         for (id, index) in [(4, &self.offset_index), (6, &self.column_index)] {
             writer.i64(id, index.as_ref().map(|range| range.start));

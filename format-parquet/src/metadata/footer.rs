@@ -41,6 +41,7 @@ pub struct Footer {
     /// Where the footer starts in its file.
     pub offset: u64,
     pub version: i32,
+    pub stated_rows: Option<u64>,
     pub row_groups: Vec<RowGroup>,
     pub key_values: Vec<(String, Bytes)>,
     pub created_by: Option<String>,
@@ -82,6 +83,7 @@ impl Footer {
             match field {
                 (1, I32) => self.version = reader.int()?,
                 (2, LIST) => elements = Some(reader.list(Element::read)?),
+                (3, I64) => self.stated_rows = reader.optional_int()?,
                 (4, LIST) => row_groups = Some(reader.list(RowGroup::read)?),
                 (5, LIST) => self.key_values = reader.list(|reader| read_key_value(reader, &bytes))?,
                 (6, BINARY) => self.created_by = Some(reader.string()?),

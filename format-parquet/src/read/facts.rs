@@ -49,7 +49,7 @@ fn summary(
     }
 }
 
-fn keys(chunk: &Chunk, min: &[u8], max: &[u8]) -> Option<(Key, Key)> {
+pub fn keys(chunk: &Chunk, min: &[u8], max: &[u8]) -> Option<(Key, Key)> {
     let (leaf, clock) = (chunk.leaf(), &chunk.file.clock);
     let key = |bound: &[u8]| match leaf.data_type {
         DataType::Utf8 | DataType::Binary | DataType::FixedSizeBinary(_) => Some(Key::Bytes(bound.to_vec())),
@@ -66,7 +66,7 @@ fn keys(chunk: &Chunk, min: &[u8], max: &[u8]) -> Option<(Key, Key)> {
 }
 
 /// The plain forms in which `value` may be stored, if they are known.
-fn plain_forms(chunk: &Chunk, value: &Key) -> Option<Vec<Vec<u8>>> {
+pub fn plain_forms(chunk: &Chunk, value: &Key) -> Option<Vec<Vec<u8>>> {
     let (leaf, clock) = (chunk.leaf(), &chunk.file.clock);
     let whole = match value {
         Key::Bytes(bytes) => return Some(vec![bytes.clone()]),

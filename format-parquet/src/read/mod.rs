@@ -9,6 +9,7 @@ mod pages;
 mod plan;
 mod time;
 mod values;
+mod verify;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use arrow_schema::{DataType, SchemaRef, TimeUnit};
 use pilaster_encoding::parquet::bits::padded;
 use pilaster_scan::inspection::{Detail, Inspection};
 use pilaster_scan::layout::nanos_per_tick;
+use pilaster_scan::verify::{RowsDone, Verification};
 use pilaster_scan::{ByteSource, Error, Result, ScanRequest, Splits, TableReader, UserMetadata, WriterHints};
 
 pub use chunk::Chunk;
@@ -114,6 +116,10 @@ impl TableReader for ParquetReader {
 
     fn inspect(&self, detail: Detail) -> Result<Inspection> {
         crate::inspect::inspect(&self.file, detail)
+    }
+
+    fn verify(&self, progress: RowsDone) -> Result<Verification> {
+        verify::verify(&self.file, progress)
     }
 
     /// A string column can be read as binary, which gets at bytes that are not UTF-8.

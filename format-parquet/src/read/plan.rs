@@ -22,23 +22,29 @@ pub struct Scan {
     /// The leaves to read, in rising order.
     pub leaves: Vec<usize>,
     rows: u64,
-    /// Only a filter has a use for statistics.
-    has_filter: bool,
+    /// Parsing them takes time, which only a filter or a check repays.
+    with_statistics: bool,
+}
+
+impl Scan {
+    pub fn new(file: &Arc<File>, request: &ScanRequest, with_statistics: bool) -> Result<Arc<Self>> {
+        let rows = file.row_count();
+        let plan = ScanPlan::new(request, &file.schema.arrow, Some(rows))?;
+        let (columns, mut leaves) = (file.schema.project(&plan.projection), Vec::new());
+        columns.iter().for_each(|column| column.for_each_leaf(&mut |leaf, _| leaves.push(leaf)));
+        leaves.sort_unstable();
+        Ok(Arc::new(Self { file: file.clone(), plan, columns, leaves, rows, with_statistics }))
+    }
 }
 
 pub fn splits(file: &Arc<File>, request: &ScanRequest) -> Result<Splits> {
-    let rows = file.row_count();
-    let plan = ScanPlan::new(request, &file.schema.arrow, Some(rows))?;
-    let (columns, mut leaves) = (file.schema.project(&plan.projection), Vec::new());
-    columns.iter().for_each(|column| column.for_each_leaf(&mut |leaf, _| leaves.push(leaf)));
-    leaves.sort_unstable();
-    let scan = Arc::new(Scan { file: file.clone(), plan, columns, leaves, rows, has_filter: request.filter.is_some() });
-    let (wanted, mut end) = (request.rows.clone().unwrap_or_else(|| (0..rows).into()), 0);
+    let scan = Scan::new(file, request, request.filter.is_some())?;
+    let (wanted, mut end) = (request.rows.clone().unwrap_or_else(|| (0..scan.rows).into()), 0);
     let row_groups = (0..file.footer.row_groups.len()).filter_map(move |index| {
         let start = end;
         end += scan.file.footer.row_groups[index].rows;
         let rows = Some(wanted.relative_to(start..end)).filter(|rows| !rows.is_empty())?;
-        let source = RowGroupSource { scan: scan.clone(), index, chunks: vec![OnceLock::new(); scan.leaves.len()] };
+        let source = RowGroupSource::new(&scan, index);
         let (place, admitted) = (source.place(), scan.plan.admits(&source, &rows));
         let failed = |error: Error| Box::new(std::iter::once(Err(error.at(place)))) as Splits;
         admitted.then(|| row_group_splits(source, rows).unwrap_or_else(failed))
@@ -49,7 +55,7 @@ pub fn splits(file: &Arc<File>, request: &ScanRequest) -> Result<Splits> {
 fn row_group_splits(source: RowGroupSource, wanted: RowSelection) -> Result<Splits> {
     let scan = source.scan.clone();
     let chunks: Vec<&Arc<Chunk>> = scan.leaves.iter().map(|&leaf| source.chunk(leaf)).collect::<Result<_>>()?;
-    let rows = scan.file.footer.row_groups[source.index].rows;
+    let rows = source.rows();
     let decoded_bytes = chunks.iter().fold(0, |bytes: u64, chunk| bytes.saturating_add(chunk.decoded_bytes()));
     let row_bytes = (decoded_bytes / rows) as usize;
     let (batch_rows, least_rows) = match chunks.is_empty() {
@@ -87,9 +93,18 @@ pub struct RowGroupSource {
 }
 
 impl RowGroupSource {
+    pub fn new(scan: &Arc<Scan>, index: usize) -> Self {
+        Self { scan: scan.clone(), index, chunks: vec![OnceLock::new(); scan.leaves.len()] }
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.scan.file.footer.row_groups[self.index].rows
+    }
+
     pub fn chunk(&self, leaf: usize) -> Result<&Arc<Chunk>> {
         let (file, slot) = (&self.scan.file, &self.chunks[self.scan.leaves.partition_point(|&held| held < leaf)]);
-        let chunk = slot.get_or_init(|| Chunk::open_with(file, self.index, leaf, self.scan.has_filter).map(Arc::new));
+        let chunk =
+            slot.get_or_init(|| Chunk::open_with(file, self.index, leaf, self.scan.with_statistics).map(Arc::new));
         chunk.as_ref().map_err(|error| error.clone().in_column(&file.schema.path(leaf).join(".")))
     }
 }

@@ -95,6 +95,7 @@ pub fn encode(
             dictionary_offset: dictionary.as_ref().map(|_| 0),
             statistics,
             page_counts,
+            byte_array_bytes: (leaf.physical == Physical::ByteArray).then(|| values.total_length()).flatten(),
             ..ChunkMeta::default()
         },
         pages: locations.collect(),

@@ -61,6 +61,11 @@ pub trait Values: Sync {
 
     /// Roughly what the data pages take before compression.
     fn encoded_bytes(&self) -> usize;
+
+    /// The lengths of all values together, if they are byte arrays.
+    fn total_length(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// A form, and the compressed bytes that it takes for each value.

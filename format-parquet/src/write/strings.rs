@@ -265,6 +265,10 @@ impl Values for Joined {
     fn encoded_bytes(&self) -> usize {
         self.data.len()
     }
+
+    fn total_length(&self) -> Option<u64> {
+        self.ends.last().map(|&end| end as u64)
+    }
 }
 
 impl Interned {
@@ -311,5 +315,10 @@ impl Values for Interned {
 
     fn encoded_bytes(&self) -> usize {
         self.keyed.encoded_bytes()
+    }
+
+    fn total_length(&self) -> Option<u64> {
+        let lengths: Vec<u32> = self.dictionary.entries().map(|entry| entry.len() as u32).collect();
+        Some(self.keyed.keys.iter().map(|&key| u64::from(lengths[key as usize])).sum())
     }
 }

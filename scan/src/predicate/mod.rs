@@ -17,6 +17,7 @@ pub use domain::Key;
 pub use filter::Filter;
 pub(crate) use filter::{Node, Test};
 pub use literal::Literal;
+pub(crate) use wholes::Wholes;
 
 /// A condition in SQL's three-valued logic. A scan keeps the rows for which it is true.
 ///

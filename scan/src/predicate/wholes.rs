@@ -21,7 +21,7 @@ pub(super) fn float_key(value: f64) -> i64 {
 }
 
 /// The keys of an array, in the narrowest of four widths.
-pub(super) enum Wholes {
+pub(crate) enum Wholes {
     Of32(ScalarBuffer<i32>),
     Of64(ScalarBuffer<i64>),
     Of128(ScalarBuffer<i128>),

@@ -8,7 +8,22 @@ pub(crate) mod text;
 
 use std::sync::Arc;
 
-use pilaster_scan::{Result, TableReader};
+use pilaster_scan::{ByteSource, Error, Result, TableReader, WriterHints};
+
+use crate::Format;
+
+/// Opens a file that is not text.
+pub(crate) fn open_columnar(format: Format, source: Arc<dyn ByteSource>, hints: &WriterHints) -> Result<Opened> {
+    match format {
+        Format::Orc => orc::open(source, hints),
+        Format::Parquet => parquet::open(source, hints),
+        _ => Err(cannot_be_read(format)),
+    }
+}
+
+pub(crate) fn cannot_be_read(format: Format) -> Error {
+    Error::unsupported(format!("{format} can be written but not read"))
+}
 
 /// An open file.
 pub(crate) struct Opened {
