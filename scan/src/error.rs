@@ -132,6 +132,12 @@ impl Error {
         self
     }
 
+    /// Lets a caller whose users have other means than the command's options say it in their terms.
+    pub fn map_help(mut self, change: impl FnOnce(String) -> String) -> Self {
+        self.0.help = self.0.help.map(change);
+        self
+    }
+
     /// Records a type that would hold the value, so that a caller who chose the type can start again with it.
     pub fn with_wider_type(mut self, data_type: DataType) -> Self {
         self.0.wider_type = Some(data_type);

@@ -32,6 +32,6 @@ pub use options::{Compat, Compression, SortKey, WriteOptions, WriterHints};
 pub use projection::Projection;
 pub use reader::{ScanRequest, Split, Splits, TableReader, UserMetadata};
 pub use selection::RowSelection;
-pub use source::{ByteSource, FileSource};
+pub use source::{ByteSource, FileSource, checked_len};
 pub use workers::{Pending, Workers};
 pub use writer::{PartAppender, PartEncoder, PartLimits, TableWriter, parallel_writer};

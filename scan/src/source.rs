@@ -23,7 +23,8 @@ pub trait ByteSource: Send + Sync {
     }
 }
 
-fn checked_len(range: &Range<u64>, size: u64) -> Result<usize> {
+/// The length of `range`, which must lie within `size` bytes.
+pub fn checked_len(range: &Range<u64>, size: u64) -> Result<usize> {
     if range.start > range.end || range.end > size {
         let Range { start, end } = range;
         return Err(Error::truncated(format!("bytes {start} to {end} are needed, but the file has {size}")));
@@ -61,11 +62,6 @@ impl FileSource {
 
     pub fn new(file: File) -> Result<Self> {
         Ok(Self { size: file.metadata()?.len(), file })
-    }
-
-    /// For a caller that has just looked the size up.
-    pub fn with_size(file: File, size: u64) -> Self {
-        Self { file, size }
     }
 }
 

@@ -34,8 +34,12 @@ impl Dataset {
         if let Some(bucketing) = self.bucketing() {
             let version = Sample::of(self)?.confirm(bucketing)?.version.unwrap_or(1);
             let columns: Vec<String> = bucketing.columns.iter().map(|name| quoted(name)).collect();
-            let key = |key: SortKey| quoted(&key.column) + if key.descending { " DESC" } else { " ASC" };
-            let keys: Vec<String> = self.properties.iter().flat_map(|table| table.sorted_by()).map(key).collect();
+            let key = |key: SortKey| {
+                check_ddl_name(&key.column)
+                    .map(|()| quoted(&key.column) + if key.descending { " DESC" } else { " ASC" })
+            };
+            let keys =
+                self.properties.iter().flat_map(|table| table.sorted_by()).map(key).collect::<Result<Vec<_>>>()?;
             let sorted = if keys.is_empty() { String::new() } else { format!(" SORTED BY ({})", keys.join(", ")) };
             lines.push(format!("CLUSTERED BY ({}){sorted} INTO {} BUCKETS", columns.join(", "), bucketing.count));
             storage.properties.push(("bucketing_version".into(), version.to_string()));
@@ -65,8 +69,9 @@ fn check_fields(fields: &[&FieldRef]) -> Result<()> {
     let mut seen = HashSet::new();
     for field in fields {
         let refuse = |why: String| Err(Error::unsupported(why).in_column(field.name()));
-        // Hive's command line cuts statements at a semicolon even inside backticks, and its metastore refuses the rest.
-        if field.name().contains(|c: char| c.is_control() || ";.:,<>".contains(c)) {
+        check_ddl_name(field.name())?;
+        // Hive's metastore refuses these.
+        if field.name().contains(['.', ':', ',', '<', '>']) {
             return refuse("Hive does not accept this name".into());
         }
         if !seen.insert(field.name().to_lowercase()) {
@@ -84,6 +89,15 @@ fn check_fields(fields: &[&FieldRef]) -> Result<()> {
             }
         };
         check_fields(&inner).map_err(|error| error.in_column(field.name()))?;
+    }
+    Ok(())
+}
+
+/// Refuses a name that backticks cannot keep from changing a script. Hive's command line cuts at `;`, drops lines that
+/// look like comments and puts variables in before it parses anything.
+pub fn check_ddl_name(name: &str) -> Result<()> {
+    if name.contains(|c: char| c.is_control() || c == ';') || name.contains("${") {
+        return Err(Error::unsupported("Hive does not accept this name").in_column(name));
     }
     Ok(())
 }

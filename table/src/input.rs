@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,11 +14,12 @@ use pilaster_scan::{ByteSource, Compression, Error, FileSource, Result};
 use rayon::prelude::*;
 
 use crate::acid::Role;
+use crate::commit::is_set_aside;
 use crate::format::codec_of_name;
 use crate::listing::{FLUSH_LENGTH, Listed, Listing, common_root};
 use crate::partition::{self, PartitionValues};
 use crate::properties::Properties;
-use crate::snapshot::{ReopenedFile, Snapshot, Stamp, changed};
+use crate::snapshot::{ReopenedFile, Snapshot, Stamp, WatchedFile, changed};
 use crate::{Bucketing, Format, WriteIds};
 
 /// With more files than this, each is open only while it is being read, since a process may hold few at once.
@@ -181,7 +184,10 @@ impl Inputs {
         for _ in 0..MOST_LISTINGS {
             let mut listing = Listing::new(root.clone(), &options, Default::default());
             let list = |folder: &&Path| {
-                folder.exists().then(|| listing.add(folder)).transpose()?;
+                // The second look is for a table that came back in the meantime.
+                if folder.exists() || is_set_aside(folder) || folder.exists() {
+                    listing.add(folder)?;
+                }
                 if listing.files.iter().any(|file| file.role.is_some()) {
                     return Err(Error::unsupported("a declared table cannot have Hive's ACID folders")
                         .in_file(folder.display())
@@ -237,14 +243,17 @@ impl Finder {
         if !found.is_file() {
             return self.open_stream(path, Box::new(file));
         }
-        let source = FileSource::new(file)?;
-        let size = source.size().min(length.unwrap_or(u64::MAX));
-        let ends_as_orc = || source.read(size.saturating_sub(4)..size).is_ok_and(|tail| tail.starts_with(b"ORC"));
-        let format = self.recognise(path, &source.read(0..size.min(HEAD_BYTES))?, ends_as_orc)?;
+        let (stamp, size) = (Stamp::of(&found), found.len().min(length.unwrap_or(u64::MAX)));
+        let read = |range: Range<u64>| {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            file.read_exact_at(&mut bytes, range.start).map(|()| bytes)
+        };
+        let ends_as_orc = || read(size.saturating_sub(4)..size).is_ok_and(|tail| tail.starts_with(b"ORC"));
+        let format = self.recognise(path, &read(0..size.min(HEAD_BYTES))?, ends_as_orc)?;
         let content = match (length, self.hold_open) {
-            (Some(_), _) => self.counted_file(Prefix { source, size }),
-            (None, true) => self.counted_file(source),
-            (None, false) => self.counted_file(ReopenedFile::new(path, Stamp::of(&found))),
+            (Some(_), _) => self.counted_file(Prefix { source: WatchedFile::growing(file, stamp)?, size }),
+            (None, true) => self.counted_file(WatchedFile::growing(file, stamp)?),
+            (None, false) => self.counted_file(ReopenedFile::new(path, stamp)),
         };
         Ok((format, content))
     }
@@ -288,7 +297,7 @@ fn flushed_length(path: &Path) -> Result<Option<u64>> {
 }
 
 struct Prefix {
-    source: FileSource,
+    source: WatchedFile,
     size: u64,
 }
 

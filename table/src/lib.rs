@@ -58,9 +58,12 @@ pub use write::{OutputOptions, Writer};
 /// What a query engine needs to read and change the tables of a [`catalog`].
 pub mod engine {
     pub use crate::bucket::hive_hashes;
-    pub use crate::ddl::string_literal;
+    pub use crate::commit::{Witness, top_folder};
+    pub use crate::ddl::{check_ddl_name, string_literal};
     pub use crate::declared::{BucketChoice, DeclaredFolder, open_declared};
     pub use crate::memory::memory_of_machine;
     pub use crate::partition::{DEFAULT_PARTITION, folder_name, parse_folder_name};
-    pub use crate::update::{Placement, Update, UpdateWriter, check_replaceable, data_files, files_to_load};
+    pub use crate::update::{
+        Placement, ReadyUpdate, Update, UpdateWriter, check_replaceable, data_files, files_to_load, strange_folder,
+    };
 }

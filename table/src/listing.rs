@@ -52,6 +52,11 @@ fn entries(folder: &Path) -> Result<Vec<(PathBuf, bool)>> {
     let describe = |entry: std::io::Result<fs::DirEntry>| {
         let (path, kind) = entry.and_then(|entry| Ok((entry.path(), entry.file_type()?)))?;
         let is_folder = if kind.is_symlink() { path.is_dir() } else { kind.is_dir() };
+        let real = |path: &Path| fs::canonicalize(path).ok();
+        if is_folder && kind.is_symlink() && !is_hidden(&path) && folder.ancestors().any(|own| real(own) == real(&path))
+        {
+            return Err(std::io::Error::other(format!("the link `{}` leads round in a circle", name_of(&path))));
+        }
         Ok((path, is_folder))
     };
     let entries: std::io::Result<Vec<_>> = fs::read_dir(folder).and_then(|entries| entries.map(describe).collect());

@@ -9,6 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use pilaster_scan::{Error, ErrorKind, Result};
 use tempfile::TempPath;
 
+use crate::commit::disk::copy_access;
 use crate::disk::DiskWriter;
 
 /// Small, so that whole chunks and Arrow buffers go out without a copy.
@@ -151,7 +152,7 @@ impl StagedFile {
                     .with_help("check that the folder exists and can be written")
             })?
             .into_parts();
-        kept.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
+        kept.map_or(Ok(()), |_| copy_access(&target, &hidden, 0))?;
         // Where locks are not supported, nobody else can take one either.
         let _ = file.lock();
         listed.push(hidden.to_path_buf());

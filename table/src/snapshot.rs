@@ -3,30 +3,40 @@
 use std::collections::VecDeque;
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use pilaster_scan::{ByteSource, Error, FileSource, Result};
+use pilaster_scan::{ByteSource, Error, Result, checked_len};
 
 pub(crate) fn changed() -> Error {
     Error::from(io::Error::other("the table changed while it was being read")).with_help("run the command again")
 }
 
+fn file_changed() -> Error {
+    Error::from(io::Error::other("the file changed while it was being read")).with_help("run the command again")
+}
+
+/// The number of a file or folder, and when it was made, since the number may be given out again.
+pub(crate) type Identity = (u64, Option<SystemTime>);
+
+pub(crate) fn identity(found: &Metadata) -> Identity {
+    (found.ino(), found.created().ok())
+}
+
 /// Which file or folder a name stood for, and in what state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Stamp {
-    /// The number alone may be given out again.
-    identity: (u64, Option<SystemTime>),
+    identity: Identity,
     modified: Option<SystemTime>,
     pub bytes: u64,
 }
 
 impl Stamp {
     pub fn of(found: &Metadata) -> Self {
-        Self { identity: (found.ino(), found.created().ok()), modified: found.modified().ok(), bytes: found.len() }
+        Self { identity: identity(found), modified: found.modified().ok(), bytes: found.len() }
     }
 
     pub fn at(path: &Path) -> Result<Self> {
@@ -59,10 +69,58 @@ impl Snapshot {
     }
 }
 
-fn open_unchanged(path: &Path, stamp: Stamp) -> Result<FileSource> {
+/// An open file that fails once another program has written over it, and does not give parts of two contents.
+pub(crate) struct WatchedFile {
+    file: File,
+    stamp: Stamp,
+    /// Its first and last bytes, if it may grow as a log does. They tell growth from a longer content.
+    ends: Option<Vec<u8>>,
+}
+
+impl WatchedFile {
+    /// Only the bytes that it has now are read.
+    pub fn growing(file: File, stamp: Stamp) -> Result<Self> {
+        let watched = Self { file, stamp, ends: None };
+        Ok(Self { ends: Some(watched.read_ends()?), ..watched })
+    }
+
+    fn read_ends(&self) -> io::Result<Vec<u8>> {
+        const END_BYTES: u64 = 1024;
+        let length = self.stamp.bytes.min(END_BYTES);
+        let mut ends = vec![0; 2 * length as usize];
+        let (first, last) = ends.split_at_mut(length as usize);
+        self.file.read_exact_at(first, 0)?;
+        self.file.read_exact_at(last, self.stamp.bytes - length).map(|()| ends)
+    }
+
+    fn is_as_it_was(&self) -> io::Result<bool> {
+        let now = Stamp::of(&self.file.metadata()?);
+        Ok(now == self.stamp
+            || now.bytes > self.stamp.bytes && self.ends.is_some() && self.read_ends().ok() == self.ends)
+    }
+}
+
+impl ByteSource for WatchedFile {
+    fn size(&self) -> u64 {
+        self.stamp.bytes
+    }
+
+    fn read_into(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        checked_len(&(offset..offset.saturating_add(out.len() as u64)), self.size())?;
+        let read = self.file.read_exact_at(out, offset);
+        if self.is_as_it_was()? { Ok(read?) } else { Err(file_changed()) }
+    }
+}
+
+fn open_unchanged(path: &Path, stamp: Stamp) -> Result<WatchedFile> {
     let file = File::open(path)
         .map_err(|error| if error.kind() == io::ErrorKind::NotFound { changed() } else { error.into() })?;
-    if Stamp::of(&file.metadata()?) == stamp { Ok(FileSource::with_size(file, stamp.bytes)) } else { Err(changed()) }
+    if Stamp::of(&file.metadata()?) == stamp { Ok(WatchedFile { file, stamp, ends: None }) } else { Err(changed()) }
+}
+
+/// Fails unless the file at `path` is still as `stamp` has it.
+pub(crate) fn check_unchanged(path: &Path, stamp: Stamp) -> Result<()> {
+    if Stamp::at(path)? == stamp { Ok(()) } else { Err(file_changed().in_file(path.display())) }
 }
 
 pub(crate) fn read_whole(path: &Path, stamp: Stamp) -> Result<Bytes> {

@@ -1,6 +1,6 @@
 //! Changes the files of tables that a catalog declares. Nothing is inferred from the files that are there.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,20 +9,38 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use pilaster_scan::{Error, Result, Workers};
 
-use crate::commit::{Transaction, top_folder};
+use crate::commit::{Ready, Transaction, Witness, publish, top_folder};
 use crate::declared::check_format;
 use crate::folder::FolderWriter;
 use crate::folder::plan::Plan;
-use crate::folder::replace::check_is_table;
+use crate::folder::replace::{check_is_table, find_strange_folder};
 use crate::listing::{self, is_hidden};
 use crate::properties::{self, Properties};
+use crate::snapshot::{Stamp, check_unchanged};
 use crate::{Format, Inputs, OutputOptions, Summary};
 
 /// The only writer of some tables. Dropped without a commit, it leaves them as they were.
 pub struct Update {
     transactions: Vec<Arc<Transaction>>,
     /// The files that it has added, where they will be.
-    added: Vec<PathBuf>,
+    added: HashSet<PathBuf>,
+    /// For the names of loaded files, the number of the next copy to try.
+    copies: HashMap<PathBuf, u64>,
+}
+
+/// An [`Update`] that only renames are left of. Dropped, it leaves the tables as they were.
+pub struct ReadyUpdate(Vec<Ready>);
+
+impl ReadyUpdate {
+    /// Tells whether `folder` has changed, or if that is to stay as it is, whether another has.
+    pub fn witness(&self, folder: &Path) -> Result<Option<Witness>> {
+        self.0.iter().find(|own| folder.starts_with(own.table())).or(self.0.last()).map(Ready::witness).transpose()
+    }
+
+    /// Makes each table's changes appear in one step. If one cannot, all stay as they were. Returns warnings.
+    pub fn publish(&self) -> Result<Vec<String>> {
+        publish(&self.0)
+    }
 }
 
 /// Where and how one run of rows is written.
@@ -60,10 +78,16 @@ pub fn check_replaceable(folder: &Path) -> Result<()> {
     if folder.exists() { check_is_table(folder).map_err(|error| error.in_file(folder.display())) } else { Ok(()) }
 }
 
+/// A folder in or below `folder` that is no partition, nor one that Hadoop's programs leave in a table.
+pub fn strange_folder(folder: &Path, is_known: &dyn Fn(&Path) -> bool) -> Result<Option<PathBuf>> {
+    let found = if folder.is_dir() { find_strange_folder(folder, is_known) } else { Ok(None) };
+    found.map_err(|error| error.in_file(folder.display()))
+}
+
 impl Update {
     /// Waits for other processes that write any of `folders`.
     pub fn begin(folders: impl IntoIterator<Item = PathBuf>) -> Result<Self> {
-        let mut update = Self { transactions: Vec::new(), added: Vec::new() };
+        let mut update = Self { transactions: Vec::new(), added: HashSet::new(), copies: HashMap::new() };
         // In one order, so that two processes never wait for each other.
         folders.into_iter().collect::<BTreeSet<_>>().iter().try_for_each(|folder| update.within(folder).map(drop))?;
         Ok(update)
@@ -113,15 +137,16 @@ impl Update {
             name
         };
         let is_free = |path: &PathBuf| !self.added.contains(path) && (replaces || !path.exists());
-        let path = (0..).map(|copy| folder.join(numbered(copy))).find(is_free).unwrap_or_default();
-        let name = inside.join(path.file_name().unwrap_or_default());
-        self.added.push(path);
+        let next = self.copies.entry(folder.join(numbered(0))).or_default();
+        *next = (*next..).find(|copy| is_free(&folder.join(numbered(*copy)))).unwrap_or_default();
+        let (name, stamp) = (inside.join(numbered(*next)), Stamp::at(file)?);
+        self.added.insert(folder.join(numbered(*next)));
         if links {
             return transaction.link(&name, &fs::canonicalize(file)?);
         }
         let mut copy = transaction.create(name)?;
-        copy.copy(file, 0..file.metadata()?.len())?;
-        copy.finish().map(drop)
+        let copied = copy.copy(file, 0..stamp.bytes).and_then(|()| copy.finish());
+        check_unchanged(file, stamp).and(copied.map(drop))
     }
 
     /// `schema` has the columns of the files, and those of `options.partition_by`.
@@ -140,9 +165,15 @@ impl Update {
         Ok(UpdateWriter { update: self, transaction, writer, replaces: options.overwrite, rows: 0 })
     }
 
-    /// Makes each table's changes appear in one step, one table after another. Returns warnings.
+    /// Does all that is slow or likely to fail, and changes no table yet.
+    pub fn prepare(self) -> Result<ReadyUpdate> {
+        let ready = self.transactions.into_iter().filter_map(|own| own.prepare().transpose());
+        ready.collect::<Result<_>>().map(ReadyUpdate)
+    }
+
+    /// Prepares and [publishes](ReadyUpdate::publish).
     pub fn commit(self) -> Result<Vec<String>> {
-        self.transactions.into_iter().map(Transaction::commit).collect::<Result<Vec<_>>>().map(|all| all.concat())
+        self.prepare()?.publish()
     }
 }
 
@@ -196,6 +227,11 @@ impl UpdateWriter<'_> {
 /// The files that `LOAD DATA` takes from a file, a folder or a glob.
 pub fn files_to_load(path: &Path) -> Result<Vec<PathBuf>> {
     let files: Vec<PathBuf> = Inputs::find(&[path], None)?.files.into_iter().map(|file| file.name.into()).collect();
+    if let Some(stream) = files.iter().find(|file| !file.is_file()) {
+        return Err(Error::unsupported("only files can be loaded, and not a pipe or a device")
+            .in_file(stream.display())
+            .with_help("save it as a file first"));
+    }
     if let Some(hidden) = files.iter().find(|file| is_hidden(file)) {
         return Err(Error::bad_value("a table does not read a file whose name starts with `_` or `.`")
             .in_file(hidden.display())

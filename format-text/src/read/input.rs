@@ -202,6 +202,18 @@ struct Progress {
     failure: Option<Error>,
 }
 
+/// Wakes the threads that would wait for ever for the block of one that panics.
+struct Alarm<'a>(&'a SharedFile);
+
+impl Drop for Alarm<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            lock(&self.0.state).failure = Some(io::Error::other("a thread failed while it read this file").into());
+            self.0.moved.notify_all();
+        }
+    }
+}
+
 impl SharedFile {
     /// A thread reads any earlier block that nobody has started, so it never waits for a task that is not running.
     fn chunk(&self, wanted: u64) -> Result<Chunk> {
@@ -223,10 +235,11 @@ impl SharedFile {
     }
 
     fn read_and_cut(&self, number: u64) -> MutexGuard<'_, Progress> {
+        let _alarm = Alarm(self);
         let offset = self.start + number * self.size as u64;
         let mut buffer = self.buffers.take((self.source.size() - offset).min(self.size as u64) as usize);
         let read = self.source.read_into(offset, &mut buffer[HEADROOM..]);
-        let state = self.moved.wait_while(lock(&self.state), |state| state.cut < number);
+        let state = self.moved.wait_while(lock(&self.state), |state| state.cut < number && state.failure.is_none());
         let mut state = state.unwrap_or_else(PoisonError::into_inner);
         if state.failure.is_none() {
             let origin = |carried: usize| Origin::Offset(self.source.clone(), offset - carried as u64);

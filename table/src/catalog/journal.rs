@@ -10,7 +10,7 @@ use pilaster_scan::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::commit::disk;
+use crate::commit::{Witness, disk};
 
 const FILE_NAME: &str = "journal.json";
 
@@ -22,6 +22,9 @@ pub(super) struct Journal {
     pub files: Vec<(PathBuf, Option<String>)>,
     /// Folders that the moves have put out of sight.
     pub purges: Vec<PathBuf>,
+    /// Files of the catalog that get this content only if a table's files have changed too.
+    #[serde(default)]
+    pub awaited: Vec<(Witness, PathBuf, String)>,
 }
 
 /// `None` if the file is not there.
@@ -46,9 +49,11 @@ fn replace(path: &Path, content: Option<&str>) -> Result<()> {
     let staged = path.with_file_name(".staged");
     match content {
         Some(content) => {
-            disk::step(&staged, || fs::File::create(&staged)?.write_all(content.as_bytes()))?;
-            disk::sync(&staged)?;
-            disk::rename(&staged, path)?;
+            let write = || fs::File::create(&staged)?.write_all(content.as_bytes());
+            let placed = disk::step(&staged, write)
+                .and_then(|()| disk::sync(&staged))
+                .and_then(|()| disk::rename(&staged, path));
+            placed.inspect_err(|_| drop(disk::remove_file(&staged)))?;
         }
         None if path.exists() => disk::remove_file(path)?,
         None => {}
@@ -76,12 +81,16 @@ impl Journal {
         journal.finish(warehouse, catalog)
     }
 
+    pub fn save(&self, catalog: &Path) -> Result<()> {
+        replace(&catalog.join(FILE_NAME), Some(&spell(self)?))
+    }
+
     pub fn apply(&self, warehouse: &Path, catalog: &Path) -> Result<()> {
         match &self.files[..] {
             [] if self.moves.is_empty() => Ok(()),
             [(file, content)] if self.moves.is_empty() => replace(&warehouse.join(file), content.as_deref()),
             _ => {
-                replace(&catalog.join(FILE_NAME), Some(&spell(self)?))?;
+                self.save(catalog)?;
                 self.move_folders(warehouse, catalog)?;
                 self.finish(warehouse, catalog)
             }
@@ -104,6 +113,8 @@ impl Journal {
 
     fn finish(&self, warehouse: &Path, catalog: &Path) -> Result<()> {
         self.files.iter().try_for_each(|(file, content)| replace(&warehouse.join(file), content.as_deref()))?;
+        let mut due = self.awaited.iter().filter(|(witness, ..)| witness.has_happened());
+        due.try_for_each(|(_, file, content)| replace(&warehouse.join(file), Some(content)))?;
         // Nothing reads a hidden folder, so one that cannot be removed must not block the catalog.
         self.purges.iter().for_each(|folder| drop(disk::remove_tree(&warehouse.join(folder))));
         replace(&catalog.join(FILE_NAME), None)

@@ -16,7 +16,7 @@ use pilaster_scan::{Error, Result};
 
 pub use self::entries::*;
 use self::journal::Journal;
-use crate::commit::disk;
+use crate::commit::{Witness, disk};
 
 pub const DEFAULT_DATABASE: &str = "default";
 const FOLDER: &str = ".pilaster-catalog";
@@ -40,6 +40,16 @@ pub struct Entries<'a> {
 pub struct Edit<'a> {
     entries: Entries<'a>,
     journal: Journal,
+}
+
+/// Entries that wait for the commits of their tables' files. The catalog is locked while this lives.
+pub struct Announcement<'a>(Entries<'a>);
+
+impl Announcement<'_> {
+    /// Stores those whose commit has taken place, and forgets the others. After a kill, the next reader does that.
+    pub fn settle(self) -> Result<()> {
+        Journal::recover(self.0.warehouse, &self.0.warehouse.join(FOLDER))
+    }
 }
 
 /// A name becomes part of the names of files and folders.
@@ -82,10 +92,9 @@ impl Catalog {
         folder.strip_prefix(&self.warehouse).unwrap_or(folder).to_owned()
     }
 
-    /// True if removing `folder` would remove the catalog.
-    pub fn lies_within(&self, folder: &Path) -> bool {
-        let real = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        real(&self.warehouse).starts_with(real(folder))
+    /// The folder that has the catalog's own files.
+    pub fn own_folder(&self) -> PathBuf {
+        self.warehouse.join(FOLDER)
     }
 
     pub fn read(&self) -> Result<Entries<'_>> {
@@ -111,12 +120,25 @@ impl Catalog {
 
     /// Waits for other processes. If `change` fails, nothing changes.
     pub fn edit<T>(&self, change: impl FnOnce(&mut Edit) -> Result<T>) -> Result<T> {
-        let folder = self.warehouse.join(FOLDER);
-        let lock = self.lock().map_err(|error| error.in_file(folder.display()))?;
-        let mut edit =
-            Edit { entries: Entries { warehouse: &self.warehouse, _lock: Some(lock) }, journal: Journal::default() };
+        let mut edit = self.begin_edit()?;
         let outcome = change(&mut edit)?;
-        edit.journal.apply(&self.warehouse, &folder).map(|()| outcome)
+        edit.journal.apply(&self.warehouse, &self.own_folder()).map(|()| outcome)
+    }
+
+    /// As [`Self::edit`], for a change that calls [`Edit::set_table_after`].
+    pub fn announce(&self, change: impl FnOnce(&mut Edit) -> Result<()>) -> Result<Announcement<'_>> {
+        let mut edit = self.begin_edit()?;
+        change(&mut edit)?;
+        match edit.journal.awaited.is_empty() {
+            true => edit.journal.apply(&self.warehouse, &self.own_folder())?,
+            false => edit.journal.save(&self.own_folder())?,
+        }
+        Ok(Announcement(edit.entries))
+    }
+
+    fn begin_edit(&self) -> Result<Edit<'_>> {
+        let lock = self.lock().map_err(|error| error.in_file(self.own_folder().display()))?;
+        Ok(Edit { entries: Entries { warehouse: &self.warehouse, _lock: Some(lock) }, journal: Journal::default() })
     }
 
     fn lock(&self) -> Result<File> {
@@ -177,6 +199,12 @@ impl Entries<'_> {
         self.names(&format!("{database}."), TABLE_ENDING)
     }
 
+    /// The database and name of every table and view.
+    pub fn all_tables(&self) -> Result<Vec<(String, String)>> {
+        let split = |full: &String| full.split_once('.').map(|(database, name)| (database.into(), name.into()));
+        Ok(self.names("", TABLE_ENDING)?.iter().filter_map(split).collect())
+    }
+
     pub fn table(&self, database: &str, name: &str) -> Result<Option<Table>> {
         journal::read(&self.warehouse.join(table_file(database, name)?))
     }
@@ -200,6 +228,12 @@ impl Edit<'_> {
     /// `None` removes the entry.
     pub fn set_table(&mut self, database: &str, name: &str, table: Option<&Table>) -> Result<()> {
         self.journal.files.push((table_file(database, name)?, table.map(journal::spell).transpose()?));
+        Ok(())
+    }
+
+    /// Has the entry change together with the files whose commit `witness` tells of.
+    pub fn set_table_after(&mut self, witness: Witness, database: &str, name: &str, table: &Table) -> Result<()> {
+        self.journal.awaited.push((witness, table_file(database, name)?, journal::spell(table)?));
         Ok(())
     }
 

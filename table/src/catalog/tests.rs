@@ -79,3 +79,53 @@ fn version_1_opens_and_a_later_one_is_refused() {
     fs::write(folder.join("version"), "pilaster catalog 2\n").unwrap();
     assert!(catalog.read().err().unwrap().to_string().contains("newer Pilaster"));
 }
+
+#[test]
+fn entries_change_with_their_files_and_a_failure_changes_no_table() {
+    const NAMES: [&str; 2] = ["a", "b"];
+    let load_both = |catalog: &Catalog, file: &Path| {
+        let folders = NAMES.map(|name| catalog.folder(name.as_ref()));
+        let mut update = crate::engine::Update::begin(folders.clone())?;
+        for folder in &folders {
+            update.clear(folder)?;
+            update.add_file(folder, file, crate::Format::HIVE_TEXT, true, false)?;
+        }
+        let ready = update.prepare()?;
+        let announced = catalog.announce(|edit| {
+            NAMES.iter().zip(&folders).try_for_each(|(name, folder)| {
+                let table = Table { external: true, ..table_at(name) };
+                edit.set_table_after(ready.witness(folder)?.unwrap(), "default", name, &table)
+            })
+        })?;
+        let published = ready.publish();
+        drop(announced.settle());
+        published
+    };
+    for (is_fatal, can_exchange) in [(false, true), (true, true), (false, false), (true, false)] {
+        let mut outcomes = Vec::new();
+        for after in 0.. {
+            let home = tempfile::tempdir().unwrap();
+            let home = fs::canonicalize(home.path()).unwrap();
+            let (catalog, file) = (Catalog::new(&home).unwrap(), home.join("file"));
+            fs::write(&file, "new").unwrap();
+            for name in NAMES {
+                fs::create_dir(home.join(name)).and_then(|()| fs::write(home.join(name).join("old"), "old")).unwrap();
+                catalog.edit(|edit| edit.set_table("default", name, Some(&table_at(name)))).unwrap();
+            }
+            let fault = Fault { after, is_fatal, can_exchange };
+            let (outcome, has_failed) = with_fault(&home, fault, || load_both(&catalog, &file));
+            for name in NAMES {
+                let is_declared = catalog.read().unwrap().table("default", name).unwrap().unwrap().external;
+                crate::is_being_written(&home.join(name));
+                let files = crate::engine::data_files(&home.join(name)).unwrap();
+                assert_eq!(files, [home.join(name).join(if is_declared { "file" } else { "old" })], "{fault:?}");
+                assert!(is_declared == outcome.is_ok() || is_fatal && is_declared, "{fault:?}");
+            }
+            outcomes.push(outcome.is_ok());
+            if !has_failed {
+                break;
+            }
+        }
+        assert!(outcomes.contains(&true) && outcomes.contains(&false));
+    }
+}

@@ -1,8 +1,8 @@
 //! Every change that a commit makes to the file system. Tests make each one fail in turn.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::io;
-use std::os::unix::fs::DirEntryExt;
+use std::os::unix::fs::{DirEntryExt, MetadataExt, OpenOptionsExt, PermissionsExt, chown};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -20,8 +20,12 @@ pub fn create_folder(path: &Path) -> Result<()> {
     step(path, || fs::create_dir(path))
 }
 
-pub fn open_for_writing(path: &Path, is_new: bool) -> Result<File> {
-    step(path, || OpenOptions::new().write(true).create_new(is_new).open(path))
+pub fn create_file(path: &Path, mode: u32) -> Result<File> {
+    step(path, || OpenOptions::new().write(true).create_new(true).mode(mode).open(path))
+}
+
+pub fn open_for_writing(path: &Path) -> Result<File> {
+    step(path, || OpenOptions::new().write(true).open(path))
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
@@ -53,14 +57,35 @@ pub fn link(from: &Path, to: &Path) -> Result<()> {
     })
 }
 
-/// Gives the folder `to` the owner and permissions of `from`, as far as this user may.
-pub fn copy_access(from: &Path, to: &Path) -> Result<()> {
-    use std::os::unix::fs::{MetadataExt, chown};
+/// Gives `to` the owner, ACLs and permissions of `from`, as far as this user may, and the permissions `more`.
+pub fn copy_access(from: &Path, to: &Path, more: u32) -> Result<()> {
     step(from, || {
         let model = fs::metadata(from)?;
         let _ = chown(to, Some(model.uid()), Some(model.gid())).or_else(|_| chown(to, None, Some(model.gid())));
-        fs::set_permissions(to, model.permissions())
+        #[cfg(target_os = "linux")]
+        copy_attributes(from, to);
+        fs::set_permissions(to, Permissions::from_mode(model.mode() | more))
     })
+}
+
+/// With an ACL the group's permissions are only a mask, so without it they would let the whole group in.
+#[cfg(target_os = "linux")]
+fn copy_attributes(from: &Path, to: &Path) {
+    use rustix::fs::{XattrFlags, getxattr, listxattr, removexattr, setxattr};
+    const MOST_BYTES: usize = 64 << 10;
+    let names = |path: &Path| {
+        let mut listed = Vec::with_capacity(MOST_BYTES);
+        let _ = listxattr(path, rustix::buffer::spare_capacity(&mut listed));
+        listed.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(<[u8]>::to_vec).collect::<Vec<_>>()
+    };
+    for inherited in names(to).into_iter().filter(|name| name.starts_with(b"system.posix_acl")) {
+        let _ = removexattr(to, inherited);
+    }
+    for name in names(from) {
+        let mut value = vec![0; MOST_BYTES];
+        let _ =
+            getxattr(from, &name, &mut value[..]).map(|end| setxattr(to, &name, &value[..end], XattrFlags::empty()));
+    }
 }
 
 pub fn sync(path: &Path) -> Result<()> {
@@ -117,13 +142,26 @@ fn remove_entries(folder: &Path) {
     });
 }
 
+/// Lets the owner empty `folder` and the folders in it.
+fn unprotect(folder: &Path) {
+    let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|own| own.file_type().is_ok_and(|kind| kind.is_dir())).for_each(|own| unprotect(&own.path()));
+}
+
 /// Removes a folder with all in it, if it is there. Links are not followed.
 pub fn remove_tree(path: &Path) -> Result<()> {
     step(path, || {
         if !path.is_symlink() {
             remove_entries(path);
         }
-        fs::remove_dir_all(path)
-            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        match fs::remove_dir_all(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied && !path.is_symlink() => {
+                unprotect(path);
+                fs::remove_dir_all(path)
+            }
+            outcome => outcome,
+        }
     })
 }

@@ -45,7 +45,7 @@ impl NewFile {
 
     fn take_writer(&mut self) -> Result<BufWriter<DiskWriter>> {
         self.open.take().map(Ok).unwrap_or_else(|| {
-            Ok(buffered(disk::open_for_writing(&self.transaction.staged(&self.name), false)?, self.written))
+            Ok(buffered(disk::open_for_writing(&self.transaction.staged(&self.name))?, self.written))
         })
     }
 

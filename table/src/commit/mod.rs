@@ -8,6 +8,7 @@ pub(crate) mod disk;
 #[cfg(test)]
 pub(crate) mod faults;
 mod file;
+mod ready;
 mod stage;
 mod syncer;
 #[cfg(test)]
@@ -24,9 +25,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pilaster_scan::{Error, ErrorKind, Result};
 
 pub(crate) use self::file::NewFile;
+pub use self::ready::Witness;
+pub(crate) use self::ready::{Ready, publish};
 use self::stage::Stage;
 pub(crate) use self::stage::abandon_all;
 use self::syncer::Syncer;
+use crate::listing::is_hidden;
 use crate::partition::is_partition_folder;
 
 /// The only writer of a table. Dropped without a commit, it leaves the table as it was.
@@ -36,6 +40,8 @@ pub(crate) struct Transaction {
     root: PathBuf,
     /// The way from `root` to the table's folder, which may be a partition of a larger table.
     inside: PathBuf,
+    /// New files are no more open to others than one that the table has.
+    file_mode: u32,
     changes: Mutex<Changes>,
     syncer: Syncer,
     stage: Stage,
@@ -50,7 +56,7 @@ struct Changes {
 }
 
 /// The folder of the table that `folder` is, or is a partition of.
-pub(crate) fn top_folder(folder: &Path) -> &Path {
+pub fn top_folder(folder: &Path) -> &Path {
     folder.ancestors().find(|above| !is_partition_folder(above)).unwrap_or(folder)
 }
 
@@ -66,6 +72,20 @@ fn locate(table: &Path) -> io::Result<(PathBuf, PathBuf)> {
 /// True if another writer is at work on the table at `path`. What a dead one left is cleared away.
 pub fn is_being_written(path: &Path) -> bool {
     locate(path).is_ok_and(|(root, _)| Stage::tidy(&root))
+}
+
+/// True if the table at `path` is absent only because a writer is between two renames.
+pub(crate) fn is_set_aside(path: &Path) -> bool {
+    locate(path).is_ok_and(|(root, _)| Stage::has_old_state(&root))
+}
+
+/// The permissions of any one data file in or below `folder`.
+fn mode_of_a_file(folder: &Path) -> Option<u32> {
+    let mode = |entry: fs::DirEntry| match entry.metadata().ok()? {
+        found if found.is_dir() => mode_of_a_file(&entry.path()),
+        found => found.is_file().then(|| found.mode()),
+    };
+    fs::read_dir(folder).ok()?.flatten().filter(|entry| !is_hidden(&entry.path())).find_map(mode)
 }
 
 /// `base` and `path` joined, without the slash that an empty `path` would leave.
@@ -84,7 +104,9 @@ impl Transaction {
                     .with_help("keep the table in a folder inside it"));
             }
             let (stage, syncer) = (Stage::wait_for(&root)?, Syncer::start()?);
-            Ok(Arc::new(Self { given: table.to_owned(), root, inside, changes: Mutex::default(), syncer, stage }))
+            let model = mode_of_a_file(&below(&root, &inside)).or_else(|| mode_of_a_file(&root));
+            let (given, file_mode) = (table.to_owned(), model.map_or(0o666, |mode| mode & 0o666 | 0o600));
+            Ok(Arc::new(Self { given, root, inside, file_mode, changes: Mutex::default(), syncer, stage }))
         };
         begin().map_err(|error: Error| error.in_file(table.display()))
     }
@@ -109,7 +131,7 @@ impl Transaction {
     /// Starts a file. `name` counts from the table's folder.
     pub fn create(self: &Arc<Self>, name: PathBuf) -> Result<NewFile> {
         self.make_room_for(&name)?;
-        let file = disk::open_for_writing(&self.staged(&name), true)?;
+        let file = disk::create_file(&self.staged(&name), self.file_mode)?;
         Ok(NewFile::new(self.clone(), name, file))
     }
 
@@ -159,140 +181,6 @@ impl Transaction {
 
     /// Makes the changes appear. All files must have been finished. Returns warnings.
     pub fn commit(self: Arc<Self>) -> Result<Vec<String>> {
-        let name = self.given.clone();
-        let transaction = Arc::into_inner(self).ok_or_else(|| Error::invalid_argument("a file is still being written"));
-        transaction.and_then(Self::swap_in).map_err(|error| error.in_file(name.display()))
-    }
-
-    fn swap_in(mut self) -> Result<Vec<String>> {
-        let mut changes = std::mem::take(&mut *self.changes());
-        let new = self.stage.new_state();
-        let Some(mut scope) = changes.scope(&self.root) else { return Ok(Vec::new()) };
-        self.refuse_links(&changes)?;
-        let is_absent = |path: &&Path| fs::symlink_metadata(below(&self.root, path)).is_err();
-        let fresh = scope.ancestors().take_while(is_absent).last().map(Path::to_owned);
-        let can_exchange = fresh.is_some() || self.can_exchange()?;
-        let mut kept = HashSet::new();
-        if fresh.is_none() {
-            // Between two renames a reader would miss a partition and not know it, but it cannot miss the table.
-            if !can_exchange {
-                scope = PathBuf::new();
-            }
-            self.create_folders(&scope, &mut changes.folders)?;
-            self.link_kept(&scope, &mut changes, &mut kept)?;
-        }
-        let scope = fresh.clone().unwrap_or(scope);
-        let (staged, live) = (below(&new, &scope), below(&self.root, &scope));
-        changes
-            .folders
-            .iter()
-            .map(|folder| new.join(folder))
-            .chain([new.clone()])
-            .for_each(|path| self.syncer.add(path));
-        self.syncer.finish()?;
-
-        let was_inside = std::env::current_dir().is_ok_and(|current| current.starts_with(&live));
-        self.stage.publish(|| match (&fresh, can_exchange) {
-            (Some(_), _) => disk::rename(&staged, &live),
-            (None, true) => disk::exchange(&staged, &live),
-            (None, false) => disk::rename(&live, &self.stage.old_state()).and_then(|()| disk::rename(&staged, &live)),
-        })?;
-        // The table has changed, so from here on nothing may be reported as a failure.
-        let mut warnings = Vec::new();
-        warnings.extend(disk::sync(live.parent().unwrap_or(&live)).err().map(|error| error.to_string()));
-        if fresh.is_none() {
-            let old = if can_exchange { staged } else { self.stage.old_state() };
-            warnings.extend(self.rescue(&old, &scope, &changes, &kept).err().map(|error| error.to_string()));
-            warnings.extend(was_inside.then(|| "the current folder was replaced; run `cd \"$PWD\"` to see it".into()));
-        }
-        Ok(warnings)
-    }
-
-    fn refuse_links(&self, changes: &Changes) -> Result<()> {
-        let holders = changes.removed.iter().flat_map(|path| path.ancestors().skip(1));
-        let folders: BTreeSet<&Path> = holders.chain(changes.folders.iter().map(PathBuf::as_path)).collect();
-        let is_changed = |folder: &&Path| !folder.ancestors().any(|above| changes.removed.contains(above));
-        match folders.into_iter().filter(is_changed).map(|folder| self.root.join(folder)).find(|path| path.is_symlink())
-        {
-            Some(link) => Err(Error::unsupported("a partition behind a symbolic link cannot change with its table")
-                .in_file(link.display())
-                .with_help("name the folder that it points to")),
-            None => Ok(()),
-        }
-    }
-
-    fn can_exchange(&self) -> Result<bool> {
-        let probe = self.stage.folder().join("probe");
-        let (a, b) = (probe.join("a"), probe.join("b"));
-        [&probe, &a, &b].into_iter().try_for_each(|folder| disk::create_folder(folder))?;
-        Ok(disk::exchange(&a, &b).is_ok())
-    }
-
-    /// Links what stays of the live `folder` into its copy, and notes it in `kept`.
-    fn link_kept(&self, folder: &Path, changes: &mut Changes, kept: &mut HashSet<PathBuf>) -> Result<()> {
-        let (live, new) = (below(&self.root, folder), self.stage.new_state());
-        if !folder.ancestors().any(|above| changes.removed.contains(above)) {
-            for (path, is_folder) in entries(&live, folder)? {
-                let is_removed = changes.removed.contains(&path);
-                if is_folder && (!is_removed || changes.folders.contains(&path)) {
-                    self.create_folders(&path, &mut changes.folders)?;
-                    self.link_kept(&path, changes, kept)?;
-                } else if !is_removed {
-                    disk::link(&self.root.join(&path), &new.join(&path))?;
-                }
-                kept.insert(path);
-            }
-        }
-        disk::copy_access(&live, &below(&new, folder))
-    }
-
-    /// Moves into the table what other programs put into the `old` folder while its copy was being made.
-    fn rescue(&self, old: &Path, folder: &Path, changes: &Changes, seen: &HashSet<PathBuf>) -> Result<()> {
-        if folder.ancestors().any(|above| changes.removed.contains(above)) {
-            return Ok(());
-        }
-        for (path, is_folder) in entries(old, folder)? {
-            let (from, to) = (old.join(path.file_name().unwrap_or_default()), self.root.join(&path));
-            if !seen.contains(&path) && !to.exists() {
-                disk::rename(&from, &to)?;
-            } else if is_folder {
-                self.rescue(&from, &path, changes, seen)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// The entries of the folder at `real`, named from `folder`, and whether each is a folder itself.
-fn entries(real: &Path, folder: &Path) -> Result<Vec<(PathBuf, bool)>> {
-    let describe = |entry: io::Result<fs::DirEntry>| {
-        entry.and_then(|entry| Ok((folder.join(entry.file_name()), entry.file_type()?.is_dir())))
-    };
-    disk::step(real, || fs::read_dir(real)?.map(describe).collect())
-}
-
-impl Changes {
-    /// The deepest folder that holds every change, or the new file if that is the only one.
-    fn scope(&self, root: &Path) -> Option<PathBuf> {
-        // One entry tells as much as all that lie beside it, unless they are folders that get new files.
-        let mut holders: HashSet<PathBuf> = HashSet::new();
-        let is_news = |path: &&PathBuf| {
-            let holder = if self.folders.contains(*path) { None } else { path.parent() };
-            !holder.is_some_and(|holder| holders.contains(holder))
-                && fs::symlink_metadata(below(root, path))
-                    .inspect(|_| holders.extend(holder.map(Path::to_owned)))
-                    .is_ok()
-        };
-        let removed: Vec<&PathBuf> = self.removed.iter().filter(is_news).collect();
-        if let ([only], []) = (&self.added[..], &removed[..]) {
-            return Some(only.clone()).filter(|only| !root.join(only).exists()).or(only.parent().map(Path::to_owned));
-        }
-        let holders = self.added.iter().chain(removed).map(|path| match self.folders.contains(path) {
-            true if !root.join(path).is_symlink() => path.as_path(),
-            _ => path.parent().unwrap_or(path),
-        });
-        holders
-            .reduce(|common, next| common.ancestors().find(|above| next.starts_with(above)).unwrap_or(common))
-            .map(Path::to_owned)
+        publish(self.prepare()?.as_slice())
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -13,6 +13,8 @@ use super::disk;
 
 /// The content of the lock file. It says what the other entries of the folder mean.
 const FORMAT: &str = "pilaster stage 1\n";
+
+const OLD: &str = "old";
 
 /// The stages that this process holds. A table changes only while this is locked.
 static HELD: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -27,6 +29,16 @@ pub fn abandon_all() {
         // Writers are still adding files, and cannot follow the folder to its new name.
         let _ = fs::rename(folder.join("new"), folder.join("abandoned"));
         let _ = fs::remove_dir_all(folder);
+    }
+}
+
+/// Runs the step that changes tables, unless a signal has had staged files deleted. A signal waits for it.
+pub fn unless_abandoned<'a>(mut all: impl Iterator<Item = &'a Stage>, step: impl FnOnce() -> Result<()>) -> Result<()> {
+    let held = held();
+    if all.all(|own| held.contains(&own.folder)) {
+        step()
+    } else {
+        Err(io::Error::from(io::ErrorKind::Interrupted).into())
     }
 }
 
@@ -56,7 +68,15 @@ impl Stage {
         let stage = Self::lock(root, true)?.ok_or_else(busy)?;
         stage.clear()?;
         disk::create_folder(&stage.new_state())?;
+        // Who may not read the table must not read its next state either.
+        if root.is_dir() {
+            disk::copy_access(root, &stage.new_state(), 0o700)?;
+        }
         Ok(stage)
+    }
+
+    pub fn has_old_state(root: &Path) -> bool {
+        folder_beside(root).join(OLD).exists()
     }
 
     /// Clears what a dead writer left, and says whether a live one is at work.
@@ -75,8 +95,15 @@ impl Stage {
                         .with_help("check that the folder above it exists and can be written"));
                 }
             }
-            let open = || OpenOptions::new().read(true).write(true).create(true).truncate(false).open(&path);
-            let mut lock = match disk::step(&path, open) {
+            // Clearing a stage deletes, and so must not be led elsewhere.
+            if folder.is_symlink() {
+                return Err(Error::unsupported("a symbolic link is where the table's next state would be built")
+                    .in_file(folder.display())
+                    .with_help("remove it"));
+            }
+            let mut options = OpenOptions::new();
+            options.read(true).write(true).create(true).custom_flags(rustix::fs::OFlags::NOFOLLOW.bits() as i32);
+            let mut lock = match disk::step(&path, || options.open(&path)) {
                 Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::NotFound) => continue,
                 opened => opened?,
             };
@@ -110,29 +137,33 @@ impl Stage {
 
     /// Where the table waits between the two renames that stand in for an exchange.
     pub fn old_state(&self) -> PathBuf {
-        self.folder.join("old")
+        self.folder.join(OLD)
     }
 
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
-    /// Runs the step that changes the table, unless a signal has had the staged files deleted.
-    pub fn publish(&self, step: impl FnOnce() -> Result<()>) -> Result<()> {
-        let held = held();
-        if held.contains(&self.folder) { step() } else { Err(io::Error::from(io::ErrorKind::Interrupted).into()) }
-    }
-
     /// Puts back a table that was set aside, and removes all else but the lock.
     fn clear(&self) -> Result<()> {
         let (old, discarded) = (self.old_state(), self.folder.join("abandoned"));
-        disk::remove_tree(&discarded)?;
+        self.discard(&discarded)?;
         if old.exists() {
             // Renamed first, so that a half-deleted table can never be put back.
             disk::rename(&old, if self.root.exists() { &discarded } else { &self.root })?;
-            disk::remove_tree(&discarded)?;
+            self.discard(&discarded)?;
         }
-        ["new", "probe"].into_iter().try_for_each(|name| disk::remove_tree(&self.folder.join(name)))
+        ["new", "probe"].into_iter().try_for_each(|name| self.discard(&self.folder.join(name)))
+    }
+
+    /// An old state may hold a folder that only another user can empty. That must not stop all later writes.
+    fn discard(&self, path: &Path) -> Result<()> {
+        disk::remove_tree(path).or_else(|error| match error.kind() {
+            ErrorKind::Io(io::ErrorKind::PermissionDenied) => {
+                disk::rename(path, &self.folder.join(format!("undeletable-{}", path.metadata()?.ino())))
+            }
+            _ => Err(error),
+        })
     }
 }
 

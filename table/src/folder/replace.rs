@@ -51,27 +51,50 @@ pub(crate) fn check_is_table(folder: &Path) -> Result<()> {
         .map_or(Ok(()), |path| Err(not_a_table(path)))
 }
 
+fn is_marker(name: &str) -> bool {
+    MARKERS.iter().any(|marker| name.starts_with(marker)) || name.ends_with(".crc") || name.ends_with(".pilaster-stage")
+}
+
+fn is_numbered(name: &str, prefix: &str) -> bool {
+    name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn is_folder_of_data(path: &Path) -> bool {
+    is_partition_folder(path) || acid::is_acid_folder(path) || is_numbered(&name_of(path), "HIVE_UNION_SUBDIR_")
+}
+
+/// Links are passed over, since removing one leaves what it points to.
+pub(crate) fn find_strange_folder(folder: &Path, is_known: &dyn Fn(&Path) -> bool) -> Result<Option<PathBuf>> {
+    for entry in fs::read_dir(folder)? {
+        let (path, kind) = entry.and_then(|entry| Ok((entry.path(), entry.file_type()?)))?;
+        let name = name_of(&path);
+        if !kind.is_dir() || is_marker(&name) || name == "_logs" || name.starts_with(".spark-staging") {
+            continue;
+        }
+        let is_expected = is_folder_of_data(&path) || is_known(&path);
+        if let found @ Some(_) = if is_expected { find_strange_folder(&path, is_known)? } else { Some(path.clone()) } {
+            return Ok(found);
+        }
+    }
+    Ok(None)
+}
+
 fn check_entries(folder: &Path, is_partition: bool, oddly_named: &mut Vec<PathBuf>) -> Result<()> {
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         let name = name_of(&path);
-        let is_numbered =
-            |prefix| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
         if is_hidden(&path) {
-            if !(MARKERS.iter().any(|marker| name.starts_with(marker))
-                || name.ends_with(".crc")
-                || name.ends_with(".pilaster-stage"))
-            {
+            if !is_marker(&name) {
                 return Err(not_a_table(&path));
             }
         } else if path.is_dir() {
-            if !(is_partition_folder(&path) || acid::is_acid_folder(&path) || is_numbered("HIVE_UNION_SUBDIR_")) {
+            if !is_folder_of_data(&path) {
                 return Err(not_a_table(&path));
             }
             check_entries(&path, is_partition || is_partition_folder(&path), oddly_named)?;
         } else {
             let is_data = hive_bucket(&path).is_some()
-                || ["part-", "part.", "data_", "open-", "closed-"].into_iter().any(is_numbered)
+                || ["part-", "part.", "data_", "open-", "closed-"].iter().any(|own| is_numbered(&name, own))
                 || is_partition && matches!(Format::of_name(&path), Ok(Some(_)));
             oddly_named.extend((!is_data).then(|| path.clone()));
         }
