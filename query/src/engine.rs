@@ -25,7 +25,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, watch};
 
 use crate::error::FromEngine;
-use crate::joins::{Caution, HeldSides, Strategies, order_joins};
+use crate::joins::{Caution, HeldSides, Strategies, order_joins, stoppable};
 use crate::memory;
 use crate::rows::Batches;
 use crate::scan::{KEPT_ROWS, Source};
@@ -83,6 +83,8 @@ pub(crate) struct Prepared {
     context: Arc<TaskContext>,
     /// Its partitions come one after another.
     keeps_order: bool,
+    /// Its joins run only while this or a copy lives.
+    wanted: Arc<()>,
 }
 
 pub(crate) type Change = Arc<dyn Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync>;
@@ -178,7 +180,7 @@ impl Engine {
         let partitions = if keeps_order || bytes < LEAST_BYTES_TO_SHARE { 1 } else { self.workers.threads() };
         state.config_mut().options_mut().execution.target_partitions = partitions;
         // Decoded rows take several times the room of their files.
-        let may_spill = !keeps_order && (caution.spills_joins || bytes.saturating_mul(8) > self.memory_bytes as u64);
+        let may_spill = !keeps_order && (caution.saves_memory || bytes.saturating_mul(8) > self.memory_bytes as u64);
         let batch_rows =
             if may_spill { KEPT_ROWS } else { (self.memory_bytes / MEMORY_PER_BATCH_ROW).clamp(KEPT_ROWS, BATCH_ROWS) };
         state.config_mut().options_mut().set("datafusion.execution.batch_size", &batch_rows.to_string()).ours()?;
@@ -191,7 +193,9 @@ impl Engine {
             .rules
             .iter()
             .try_fold(physical, |plan, rule| rule.optimize(plan, state.config_options()));
-        Ok(Prepared { plan: optimized.ours()?, context: state.task_ctx(), keeps_order: partitions == 1 })
+        let wanted = Arc::new(());
+        let plan = optimized.and_then(|plan| stoppable(plan, &wanted)).ours()?;
+        Ok(Prepared { plan, context: state.task_ctx(), keeps_order: partitions == 1, wanted })
     }
 
     /// The rows, each batch after `change`. A plan that is only a scan keeps the layouts that it decodes.
@@ -203,7 +207,7 @@ impl Engine {
         }
     }
 
-    pub fn run_in_engine(&self, Prepared { plan, context, keeps_order }: &Prepared, change: Change) -> Batches {
+    pub fn run_in_engine(&self, Prepared { plan, context, keeps_order, wanted }: &Prepared, change: Change) -> Batches {
         let (plan, context) = (
             if *keeps_order { plan.clone() } else { Arc::new(CoalescePartitionsExec::new(plan.clone())) },
             context.clone(),
@@ -224,9 +228,9 @@ impl Engine {
                 Ok(())
             })
         };
-        let (canceller, threads, mut task) = (self.canceller.clone(), self.threads.clone(), Some(task));
+        let (canceller, kept, mut task) = (self.canceller.clone(), (self.threads.clone(), wanted.clone()), Some(task));
         Box::new(std::iter::from_fn(move || {
-            let (_alive, mut cancelled) = (&threads, canceller.0.subscribe());
+            let (_alive, mut cancelled) = (&kept, canceller.0.subscribe());
             let (is_cancelled, next) =
                 (std::pin::pin!(cancelled.wait_for(|own| *own)), std::pin::pin!(receiver.recv()));
             task.as_ref()?;

@@ -55,3 +55,27 @@ pub(crate) fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item 
         _ => error,
     }
 }
+
+/// Readers and writers name the options of the file commands. Each of these stands for the first in a help that has it.
+const HELP_FOR_OPTIONS: [(&str, &str); 9] = [
+    ("--quote", "if quotes are data, declare a table with ROW FORMAT DELIMITED, or with another quoteChar"),
+    ("--escape", "declare the table with ESCAPED BY or other delimiters, or store it as ORC"),
+    ("--encoding", "declare a table with its encoding in the property serialization.encoding"),
+    ("--delimiter", "declare a table whose ROW FORMAT fits, with any skip.header.line.count or skip.footer.line.count"),
+    ("--null", "declare a table with another serialization.null.format"),
+    ("--compat", "choose another level with the property pilaster.compat, or another format"),
+    ("--bucketing-version", "set the table property bucketing_version to 1, or choose another column"),
+    ("--columns", "leave the column out of the query"),
+    ("--assume-committed", "make a plain table of it with `pilaster convert`"),
+];
+
+/// `error`, with a way out that a script can take.
+pub(crate) fn for_script(error: Error) -> Error {
+    error.map_help(|help| match HELP_FOR_OPTIONS.iter().find(|(option, _)| help.contains(option)) {
+        Some((_, other)) => (*other).into(),
+        None if ["--schema", "--on-bad-cell", "--date-order", "--decimal-"].iter().any(|own| help.contains(own)) => {
+            "declare an external table over the files, with types that fit".into()
+        }
+        None => help,
+    })
+}

@@ -10,6 +10,7 @@ use pilaster_table::MemoryLimit;
 use pilaster_table::engine::memory_of_machine;
 
 use crate::engine::{Canceller, Engine};
+use crate::error::for_script;
 use crate::rows::{Rows, Warnings};
 use crate::settings::Settings;
 use crate::statements::{Effect, Runner};
@@ -99,7 +100,7 @@ impl Session {
     /// Runs a script, and hands each statement's outcome to `take`. It stops at the first error, which has its place.
     pub fn run(&mut self, script: &str, take: &mut dyn FnMut(Outcome) -> Result<()>) -> Result<Flow> {
         self.engine.canceller.rearm();
-        self.run_nested(script, take, 0)
+        self.run_nested(script, take, 0).map_err(for_script)
     }
 
     fn run_nested(&mut self, script: &str, take: &mut dyn FnMut(Outcome) -> Result<()>, depth: usize) -> Result<Flow> {

@@ -7,9 +7,9 @@ use datafusion::arrow::compute::SortOptions;
 use datafusion::arrow::datatypes::{Fields, Schema, SchemaRef};
 use pilaster_hiveql::syntax::{PartitionSpec, TableName};
 use pilaster_scan::{Error, Result, SortKey};
-use pilaster_table::Bucketing;
 use pilaster_table::catalog::{Catalog, Column, DEFAULT_DATABASE, Edit, Partition, Serde, Table};
 use pilaster_table::engine::{DEFAULT_PARTITION, folder_name};
+use pilaster_table::{Bucketing, is_being_written};
 use pilaster_text::spell_cells;
 use tempfile::TempDir;
 
@@ -85,7 +85,7 @@ impl Tables {
         found.catalog != self.catalog
     }
 
-    fn catalogs(&self) -> impl Iterator<Item = &Catalog> {
+    pub fn catalogs(&self) -> impl Iterator<Item = &Catalog> {
         self.temporary.iter().map(|(catalog, _)| catalog).chain([&self.catalog])
     }
 
@@ -115,7 +115,10 @@ impl Tables {
             if let Some(table) =
                 catalog.read()?.table(&database, &name.name).map_err(|error| error.in_script(name.at))?
             {
-                return Ok(Some(Found { catalog: catalog.clone(), database, name: name.name.clone(), table }));
+                let found = Found { catalog: catalog.clone(), database, name: name.name.clone(), table };
+                // This puts back a folder that a killed writer had set aside.
+                is_being_written(&found.folder());
+                return Ok(Some(found));
             }
         }
         Ok(None)
@@ -334,15 +337,5 @@ impl Found {
             }
             Ok(outcome)
         })
-    }
-
-    /// Refuses to empty or remove a folder that holds the warehouse.
-    pub fn check_may_empty(&self, folder: &Path) -> Result<()> {
-        match self.catalog.lies_within(folder) {
-            true => Err(Error::unsupported("this folder holds the warehouse, so its files cannot be removed")
-                .in_file(folder.display())
-                .with_help("make the table external, or give it a folder of its own")),
-            false => Ok(()),
-        }
     }
 }

@@ -16,7 +16,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use datafusion::common::Column;
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Projection};
 use pilaster_hiveql::syntax::{Alias, Body, Query};
 use pilaster_scan::Result;
 
@@ -175,7 +176,7 @@ impl<'a> Binder<'a> {
             exprs.push(expr);
             columns.push(Typed::new(Expr::Column(column), ty));
         }
-        Ok((LogicalPlanBuilder::new(plan).project(exprs).and_then(LogicalPlanBuilder::build).ours()?, columns))
+        Ok((projection(plan, exprs).ours()?, columns))
     }
 
     /// The plan with `values` after all its columns, and those values as columns of it.
@@ -192,6 +193,43 @@ impl<'a> Binder<'a> {
 
     /// A plan that gives exactly `values`.
     pub fn finish(&self, plan: LogicalPlan, values: Vec<Typed>) -> Result<LogicalPlan> {
-        self.project(plan, values.into_iter().map(|value| ("result", value)).collect(), true).map(|(plan, _)| plan)
+        let given = plan.schema().columns().into_iter().map(Expr::Column);
+        let plan = match given.eq(values.iter().map(|own| own.expr.clone())) {
+            true => plan,
+            false => self.project(plan, values.into_iter().map(|value| ("result", value)).collect(), true)?.0,
+        };
+        as_scan(&plan).unwrap_or(Ok(plan)).ours()
     }
+}
+
+/// The engine's builder would go through all of `input` again for each expression, to find out what is known here.
+fn projection(input: LogicalPlan, exprs: Vec<Expr>) -> EngineResult<LogicalPlan> {
+    let tables: HashMap<&String, _> = input.schema().iter().map(|(table, field)| (field.name(), table)).collect();
+    let qualified = |part: Expr| match part {
+        Expr::Column(own) if own.relation.is_none() => {
+            let relation = tables.get(&own.name).copied().flatten().cloned();
+            Ok(Transformed::yes(Expr::Column(Column { relation, ..own })))
+        }
+        other => Ok(Transformed::no(other)),
+    };
+    let exprs = exprs.into_iter().map(|own| own.transform_up(qualified).data()).collect::<EngineResult<_>>()?;
+    Projection::try_new(exprs, input.into()).map(LogicalPlan::Projection)
+}
+
+/// A plan that only picks columns of a table, as a scan of those. The optimizer searches for each column of a projection.
+fn as_scan(plan: &LogicalPlan) -> Option<EngineResult<LogicalPlan>> {
+    let mut step = plan;
+    while let LogicalPlan::Projection(own) = step
+        && own.expr.iter().all(|expr| matches!(expr, Expr::Column(_)))
+    {
+        step = &own.input;
+    }
+    let LogicalPlan::TableScan(scan) = step else { return None };
+    let positions: HashMap<&String, usize> =
+        scan.projected_schema.fields().iter().map(|own| own.name()).zip(0..).collect();
+    let picked = plan.schema().fields().iter().map(|own| positions.get(own.name()).copied()).collect::<Option<_>>()?;
+    Some(
+        LogicalPlanBuilder::scan(scan.table_name.clone(), scan.source.clone(), Some(picked))
+            .and_then(|own| own.build()),
+    )
 }

@@ -66,14 +66,14 @@ fn ends_in_total(plan: &LogicalPlan) -> bool {
 /// True for a correlated aggregate without groups. It has a row even if nothing matches, which a join would lose.
 fn is_always_one_row(plan: &LogicalPlan) -> Result<bool> {
     let is_total = |step: &LogicalPlan| matches!(step, LogicalPlan::Aggregate(own) if own.group_expr.is_empty() && is_correlated(step));
-    match plan {
-        _ if ends_in_total(plan) => Ok(plan.exists(|step| Ok(is_total(step))).ours()?),
-        _ if plan.exists(|step| Ok(is_total(step))).ok() == Some(true) => Err(Error::unsupported(
+    let has_total = plan.exists(|step| Ok(is_total(step))).ours()?;
+    if has_total && !ends_in_total(plan) {
+        return Err(Error::unsupported(
             "a correlated subquery that filters or joins an aggregate without GROUP BY is not supported",
         )
-        .with_help("write it as a join")),
-        _ => Ok(false),
+        .with_help("write it as a join"));
     }
+    Ok(has_total)
 }
 
 /// `expr`, as a subquery sees it.

@@ -182,12 +182,14 @@ fn count(own: &mut Aggregation) -> Result<Typed> {
 
 fn sum(own: &mut Aggregation, value: Typed) -> Result<Typed> {
     let ty = match value.ty {
+        // The engine's sum wraps, and a few such values can take it past 128 bits and back into the type's range.
+        Type::Decimal(precision, scale) if precision + 10 > MOST_DIGITS => {
+            let (function, arguments) = (engine::sum::sum_udaf().into(), vec![decimal::in_256_bits(value)]);
+            let total = (own.compute)(Part { function, arguments, ignores_nulls: false });
+            return Ok(decimal::from_256_bits(total, scale));
+        }
         Type::Decimal(precision, scale) => {
-            let total = own.aggregate(
-                engine::sum::sum_udaf(),
-                vec![value],
-                Type::Decimal((precision + 10).min(MOST_DIGITS), scale),
-            );
+            let total = own.aggregate(engine::sum::sum_udaf(), vec![value], Type::Decimal(precision + 10, scale));
             return Ok(decimal::checked(total));
         }
         _ if value.ty.is_integer() => Type::BigInt,

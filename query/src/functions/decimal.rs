@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, AsArray, Decimal128Array};
 use datafusion::arrow::buffer::NullBuffer;
-use datafusion::arrow::datatypes::{Decimal128Type, i256};
+use datafusion::arrow::datatypes::{DECIMAL256_MAX_PRECISION, DataType, Decimal128Type, Decimal256Type, i256};
+use datafusion::logical_expr::{ColumnarValue, Expr, Volatility, create_udf};
 
 use super::kernel::{Batch, Value, batchwise};
 use crate::typed::Typed;
@@ -133,5 +134,30 @@ pub(super) fn checked(value: Typed) -> Typed {
     batchwise("checked", vec![value.clone()], value.ty, move |batch| {
         let sums = batch.arrays[0].as_primitive::<Decimal128Type>();
         Ok(i128::array(sums.values().to_vec(), sums.nulls().cloned(), &data_type))
+    })
+}
+
+/// The same digits in a type that no sum outgrows.
+pub(super) fn in_256_bits(value: Typed) -> Expr {
+    let wide = DataType::Decimal256(DECIMAL256_MAX_PRECISION, 0);
+    let widen = {
+        let wide = wide.clone();
+        move |arguments: &[ColumnarValue]| {
+            let arrays = ColumnarValue::values_to_arrays(arguments)?;
+            let digits = arrays[0].as_primitive::<Decimal128Type>().unary::<_, Decimal256Type>(i256::from_i128);
+            Ok(ColumnarValue::Array(Arc::new(digits.with_data_type(wide.clone()))))
+        }
+    };
+    create_udf("wide", vec![value.ty.arrow()], wide, Volatility::Immutable, Arc::new(widen)).call(vec![value.expr])
+}
+
+/// A sum of values from [`in_256_bits`], or NULL if it has over 38 digits.
+pub(super) fn from_256_bits(sum: Expr, scale: u8) -> Typed {
+    let (ty, sum) = (Type::Decimal(MOST_DIGITS, scale), Typed::new(sum, Type::Void));
+    let data_type = ty.arrow();
+    batchwise("narrow", vec![sum], ty, move |batch| {
+        let sums = batch.arrays[0].as_primitive::<Decimal256Type>();
+        let digits = sums.values().iter().map(|own| own.to_i128().unwrap_or(i128::MAX));
+        Ok(i128::array(digits.collect(), sums.nulls().cloned(), &data_type))
     })
 }

@@ -4,12 +4,14 @@ mod bucket;
 mod fence;
 mod order;
 mod sieve;
+mod stop;
 mod strategy;
 
 use std::collections::HashMap;
 
 pub(crate) use self::order::order_joins;
 pub(crate) use self::sieve::Sieve;
+pub(crate) use self::stop::stoppable;
 pub(crate) use self::strategy::Strategies;
 
 /// What a hint asks of a table.
@@ -37,7 +39,7 @@ pub(crate) type HeldSides = HashMap<(String, String), HeldSide>;
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Caution {
     /// The memory ran out, so joins spill and batches are small.
-    pub spills_joins: bool,
+    pub saves_memory: bool,
     /// A file's rows were not in the bucket or the order that its table declares.
     pub distrusts_buckets: bool,
 }
@@ -47,7 +49,7 @@ impl Caution {
     pub fn after(self, error: &pilaster_scan::Error) -> Option<Self> {
         use std::io::ErrorKind::OutOfMemory;
         let more = match error.kind() {
-            pilaster_scan::ErrorKind::Io(OutOfMemory) => Self { spills_joins: true, ..self },
+            pilaster_scan::ErrorKind::Io(OutOfMemory) => Self { saves_memory: true, ..self },
             _ if error.to_string().contains(bucket::NOT_AS_DECLARED) => Self { distrusts_buckets: true, ..self },
             _ => self,
         };

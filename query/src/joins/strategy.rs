@@ -100,12 +100,12 @@ impl Strategies {
         let is_trusted =
             !self.caution.distrusts_buckets && (!may_end_early || !join.join_type().is_outer() && !is_negative(join));
         if is_trusted && !join.null_aware && self.uses_buckets.unwrap_or(bytes > SMALL_BYTES && !is_hinted) {
-            let most_held = if self.caution.spills_joins { 0.0 } else { self.most_held / bytes.max(1.0) };
+            let most_held = if self.caution.saves_memory { 0.0 } else { self.most_held / bytes.max(1.0) };
             if let Some(by_bucket) = BucketJoinExec::of(join, partitions, self.merges_buckets, most_held)? {
                 return Ok(Arc::new(by_bucket));
             }
         }
-        if (self.caution.spills_joins || bytes > self.most_held) && !join.null_aware {
+        if (self.caution.saves_memory || bytes > self.most_held) && !join.null_aware {
             let (on, order) = (join.on().to_vec(), vec![SortOptions::default(); join.on().len()]);
             let merge = SortMergeJoinExec::try_new(
                 join.left().clone(),

@@ -8,6 +8,7 @@ use pilaster_table::engine::data_files;
 use super::create::{
     add_properties, check_table, check_vacant, clustering, column, exists_already, state_hash_version,
 };
+use super::ownership::Claims;
 use super::{Runner, partitions};
 use crate::error::{unknown, wrong};
 use crate::storage::{self, format_of};
@@ -52,24 +53,34 @@ impl Runner<'_> {
             return self.concatenate(&found, spec);
         }
         if let Change::Exchange { partition, from } = change {
-            return partitions::exchange(&self.tables.get_stored(from)?, &found, partition);
+            let from = self.tables.get_stored(from)?;
+            return partitions::exchange(&from, &found, partition, &Claims::besides(self.tables, [&from])?);
         }
         let _only_writer = super::drop::lock([&found])?;
+        let takes_folders =
+            matches!(change, Change::Rename(_) | Change::RenamePartition(_) | Change::DropPartitions { .. });
+        let claims = takes_folders.then(|| Claims::besides(self.tables, [&found])).transpose()?;
         found.edit(|found, edit| {
-            if spec.is_empty() {
-                self.alter_table(found, edit, change)
-            } else {
-                self.alter_partition(found, edit, spec, change)
+            match (change, &claims, spec.is_empty()) {
+                (Change::Rename(name), Some(claims), true) => self.rename(found, (edit, claims), name),
+                (Change::DropPartitions { if_exists, partitions }, Some(claims), true) => {
+                    let may_be_missing = *if_exists || self.settings.flag("hive.exec.drop.ignorenonexistent");
+                    partitions::drop(found, (edit, claims), partitions, may_be_missing)
+                }
+                (Change::RenamePartition(new), Some(claims), false) => {
+                    partitions::rename(found, (edit, claims), spec, new)
+                }
+                (.., true) => self.alter_table(found, change),
+                (.., false) => self.alter_partition(found, spec, change),
             }?;
             check_table(found, self.settings)
         })
     }
 
-    fn alter_partition(&self, found: &mut Found, edit: &mut Edit, spec: &PartitionSpec, change: &Change) -> Result<()> {
+    fn alter_partition(&self, found: &mut Found, spec: &PartitionSpec, change: &Change) -> Result<()> {
         let position = found.partition(spec)?;
         let own = &mut found.table.partitions[position];
         match change {
-            Change::RenamePartition(new) => return partitions::rename(found, edit, spec, new),
             Change::SetLocation(location) => own.location = Some(found.catalog.location(&local_path(location)?)),
             Change::SetStorage(clauses) => {
                 own.storage =
@@ -88,21 +99,12 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn alter_table(&self, found: &mut Found, edit: &mut Edit, change: &Change) -> Result<()> {
+    fn alter_table(&self, found: &mut Found, change: &Change) -> Result<()> {
         let (old_types, table) = (found.columns()?, &mut found.table);
         match change {
-            Change::Rename(name) => return self.rename(found, edit, name),
             Change::RenamePartition(_) => return wrong("name the partition to rename before RENAME TO"),
             Change::AddPartitions { if_not_exists, partitions } => {
                 return partitions::add(found, partitions, *if_not_exists);
-            }
-            Change::DropPartitions { if_exists, partitions } => {
-                return partitions::drop(
-                    found,
-                    edit,
-                    partitions,
-                    *if_exists || self.settings.flag("hive.exec.drop.ignorenonexistent"),
-                );
             }
             Change::AddColumns { columns, cascade } => {
                 let count = Some(table.columns.len()).filter(|_| !cascade && format_of(table.storage.serde).is_text());
@@ -167,7 +169,11 @@ impl Runner<'_> {
                 doubt_buckets(found)?;
             }
             Change::NotSorted => table.clustering.iter_mut().for_each(|own| own.sorted_by.clear()),
-            Change::Touch | Change::Concatenate | Change::Exchange { .. } => {}
+            Change::Touch
+            | Change::Concatenate
+            | Change::Exchange { .. }
+            | Change::Rename(_)
+            | Change::DropPartitions { .. } => {}
         }
         self.check_types(found, &old_types)
     }
@@ -194,7 +200,7 @@ impl Runner<'_> {
     }
 
     /// A managed table in its usual folder takes that along.
-    fn rename(&self, found: &mut Found, edit: &mut Edit, name: &TableName) -> Result<()> {
+    fn rename(&self, found: &mut Found, (edit, claims): (&mut Edit, &Claims), name: &TableName) -> Result<()> {
         check_name(&name.name)?;
         let database = self.tables.database_of(name);
         if edit.table(database, &name.name)?.is_some() {
@@ -213,7 +219,9 @@ impl Runner<'_> {
         if let Some(from) =
             from.filter(|own| *own == found.table.location && !found.table.external && found.table.view.is_none())
         {
-            check_vacant(&found.catalog.folder(&to))?;
+            let (gone, mut folders) = super::drop::emptied(found.clone());
+            folders.retain(|own| own.starts_with(gone.folder()));
+            claims.check_giving_up(&gone, &folders).and(check_vacant(&found.catalog.folder(&to)))?;
             edit.move_folder(&from, &to);
             for location in found.table.partitions.iter_mut().filter_map(|own| own.location.as_mut()) {
                 *location = location.strip_prefix(&from).map_or(location.clone(), |inside| to.join(inside));

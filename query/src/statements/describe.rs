@@ -4,7 +4,7 @@ use pilaster_hiveql::syntax::{PartitionSpec, TableName};
 use pilaster_scan::Result;
 use pilaster_scan::hive_type::{ddl_type_text, quoted};
 use pilaster_table::catalog::{Column, Properties, Serde};
-use pilaster_table::engine::{data_files, string_literal};
+use pilaster_table::engine::{check_ddl_name, data_files, string_literal};
 
 use super::Runner;
 use crate::error::unknown;
@@ -134,6 +134,9 @@ impl Runner<'_> {
 pub(super) fn declaration(found: &Found) -> Result<String> {
     let (table, name) = (&found.table, format!("{}.{}", quoted(&found.database), quoted(&found.name)));
     let joined = |names: &mut dyn Iterator<Item = String>| names.collect::<Vec<_>>().join(", ");
+    for own in table.columns.iter().chain(&table.partition_keys) {
+        check_ddl_name(&own.name).and_then(|()| check_ddl_name(&own.type_name))?;
+    }
     if let Some(view) = &table.view {
         return Ok(format!(
             "CREATE VIEW {name} ({}) AS {}",

@@ -1,14 +1,16 @@
 //! `INSERT` into tables and directories. All targets are written before any appears.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use pilaster_hiveql::syntax::{self, Insert, PartitionSpec, Query, Target};
 use pilaster_scan::{Error, Result};
 use pilaster_table::catalog::{Partition, Serde, Storage};
-use pilaster_table::engine::{DEFAULT_PARTITION, Update, check_replaceable, data_files, parse_folder_name};
+use pilaster_table::engine::{DEFAULT_PARTITION, Update, check_replaceable, parse_folder_name};
 
 use super::Runner;
+use super::commit::Touched;
+use super::ownership::Claims;
 use super::write::{Sink, Written};
 use crate::bind::{Binder, Planned, Purpose};
 use crate::error::{unknown, wrong};
@@ -17,14 +19,6 @@ use crate::storage::{self, Stored};
 use crate::tables::{Found, local_path};
 use crate::typed::Typed;
 use crate::types::Type;
-
-/// Partitions that a statement has put files into.
-pub(super) struct Touched {
-    pub found: Found,
-    /// The values of each, and its folder.
-    pub partitions: Vec<(Vec<String>, PathBuf)>,
-    pub replaces: bool,
-}
 
 /// The type that a file holds such values in.
 pub(super) fn storable(ty: &Type) -> Result<Type> {
@@ -101,9 +95,7 @@ impl Runner<'_> {
         clauses: &syntax::Storage,
         query: &Query,
     ) -> Result<u64> {
-        if self.tables.catalog.lies_within(folder) {
-            return wrong("this directory holds the warehouse");
-        }
+        Claims::besides(self.tables, [])?.check_directory(folder)?;
         check_replaceable(folder)?;
         let (storage, binder) = (storage::declared(Storage::default(), clauses)?, self.binder()?);
         let options = Stored { storage: &storage, table: &Default::default() }.for_writing(self.settings)?;
@@ -152,9 +144,6 @@ impl Runner<'_> {
         let only = held.get(&fixed[..]).copied();
         let folder =
             found.partition_folder(only.unwrap_or(&Partition { values: fixed.clone(), ..Partition::default() }))?;
-        if overwrite {
-            found.check_may_empty(&folder)?;
-        }
         let options = pilaster_table::OutputOptions {
             overwrite,
             ..found.stored(only.filter(|_| !overwrite)).for_writing(self.settings)?
@@ -239,8 +228,9 @@ impl Runner<'_> {
         } else {
             listed.iter().map(position).collect::<Result<_>>()?
         };
-        if let Some(twice) = listed.iter().enumerate().find(|(at, name)| listed[..*at].contains(name)) {
-            return wrong(format!("`{}` is listed twice", twice.1));
+        let mut seen = HashSet::new();
+        if let Some(twice) = listed.iter().find(|name| !seen.insert(*name)) {
+            return wrong(format!("`{twice}` is listed twice"));
         }
         let planned = binder
             .bind_for_insert(query, &positions.iter().map(|own| sink.columns[*own].1.clone()).collect::<Vec<_>>())?;
@@ -256,80 +246,5 @@ impl Runner<'_> {
         let mut values = vec![Typed::null(Type::Void)?; sink.columns.len()];
         positions.into_iter().zip(planned.values()).for_each(|(position, value)| values[position] = value);
         Ok((planned, converted(binder, values, sink)?))
-    }
-
-    /// New partitions are declared first. Until the files appear they are empty, so a kill in between shows no row.
-    pub(super) fn commit(&self, update: Update, touched: &[Touched]) -> Result<()> {
-        self.engine.canceller.check()?;
-        let mut is_replaced = HashMap::new();
-        for (own, folder) in touched.iter().flat_map(|own| own.partitions.iter().map(move |(_, folder)| (own, folder)))
-        {
-            if is_replaced.insert(folder, own.replaces).is_some_and(|earlier| earlier || own.replaces) {
-                return wrong(format!("two inserts of one statement go to {}, and one overwrites", folder.display()));
-            }
-            if !own.replaces && own.found.stored(None).flag("immutable")? && !data_files(folder)?.is_empty() {
-                return wrong(format!(
-                    "`{}` is immutable, so rows cannot be added to those that it has",
-                    own.found.name
-                ));
-            }
-        }
-        let mut before = Vec::new();
-        let outcome = touched
-            .iter()
-            .try_for_each(|own| own.declare().map(|table| before.push(table)))
-            .and_then(|()| update.commit());
-        if outcome.is_err() {
-            for (own, partitions) in touched.iter().zip(before).rev() {
-                own.found.edit(|found, _| {
-                    found.table.partitions = partitions;
-                    Ok(())
-                })?;
-            }
-        }
-        self.warnings.add(outcome?);
-        touched.iter().try_for_each(Touched::settle)
-    }
-}
-
-impl Touched {
-    /// Returns the partitions as they were.
-    fn declare(&self) -> Result<Vec<Partition>> {
-        self.found.edit(|found, _| {
-            let before = found.table.partitions.clone();
-            let positions: HashMap<Vec<String>, usize> = found.usual_values(&before)?.into_iter().zip(0..).collect();
-            for (values, folder) in self.partitions.iter().filter(|(values, _)| !values.is_empty()) {
-                match positions.get(values) {
-                    None if before
-                        .iter()
-                        .any(|own| own.location.as_ref().is_some_and(|own| found.catalog.folder(own) == *folder)) =>
-                    {
-                        return wrong(format!("{} is the folder of another partition", folder.display()));
-                    }
-                    None => found.table.partitions.push(Partition { values: values.clone(), ..Partition::default() }),
-                    Some(&at) if self.replaces => {
-                        found.table.partitions[at] =
-                            Partition { storage: None, column_count: None, ..before[at].clone() }
-                    }
-                    Some(_) => {}
-                }
-            }
-            super::partitions::sort(found).map(|()| before)
-        })
-    }
-
-    /// Hive expects a folder even for a partition without rows.
-    fn settle(&self) -> Result<()> {
-        let table = &self.found.table;
-        if self.replaces
-            && table.partition_keys.is_empty()
-            && table.clustering.as_ref().is_some_and(|own| !own.holds_for_all_files)
-        {
-            self.found.edit(|found, _| {
-                found.table.clustering.iter_mut().for_each(|own| own.holds_for_all_files = true);
-                Ok(())
-            })?;
-        }
-        self.partitions.iter().try_for_each(|(_, folder)| super::create::make_folder(folder))
     }
 }

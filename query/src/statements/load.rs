@@ -10,7 +10,7 @@ use pilaster_table::catalog::{Partition, Table};
 use pilaster_table::engine::{Update, files_to_load};
 
 use super::Runner;
-use super::insert::Touched;
+use super::commit::Touched;
 use crate::error::wrong;
 use crate::storage::format_of;
 use crate::tables::{Found, local_path};
@@ -28,18 +28,18 @@ impl Runner<'_> {
         let real = |path: &Path| std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let is_in_place = |file: &PathBuf| file.parent().is_some_and(|own| real(own) == real(&folder));
         let in_place: Vec<bool> = files.iter().map(is_in_place).collect();
+        // Moving a file to where it is leaves it there.
+        let is_added = |(_, is_in_place): &(&PathBuf, &bool)| load.local || load.overwrite || !**is_in_place;
+        let added: Vec<PathBuf> = files.iter().zip(&in_place).filter(is_added).map(|(own, _)| own.clone()).collect();
         if found.table.clustering.is_some() {
-            self.load_into_buckets(load, &found, &files)?;
+            self.load_into_buckets(load, &found, &added)?;
         } else {
             let mut update = Update::begin([found.folder()])?;
             if load.overwrite {
-                found.check_may_empty(&folder).and_then(|()| update.clear(&folder))?;
+                update.clear(&folder)?;
             }
             let format = format_of(found.stored(held.filter(|_| !load.overwrite)).storage.serde);
-            // Moving a file to where it is leaves it there.
-            for (file, _) in
-                files.iter().zip(&in_place).filter(|(_, is_in_place)| load.local || load.overwrite || !**is_in_place)
-            {
+            for file in &added {
                 self.engine.canceller.check()?;
                 update.add_file(&folder, file, format, load.overwrite, !load.local)?;
             }

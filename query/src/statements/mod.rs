@@ -1,11 +1,13 @@
 //! What each statement does.
 
 mod alter;
+mod commit;
 mod create;
 mod describe;
 mod drop;
 mod insert;
 mod load;
+mod ownership;
 mod partitions;
 mod query;
 mod show;

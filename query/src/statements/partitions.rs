@@ -1,7 +1,7 @@
 //! Adds, drops, renames, finds and compacts partitions.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pilaster_hiveql::syntax::{PartitionSpec, TableName};
 use pilaster_scan::{Error, Result};
@@ -12,6 +12,7 @@ use pilaster_table::{CompactOptions, FileSize, ReadOptions, compact};
 use super::Runner;
 use super::create::{check_vacant, make_folder};
 use super::drop::remove_files;
+use super::ownership::Claims;
 use crate::error::wrong;
 use crate::rows::Rows;
 use crate::scan::LineFormat;
@@ -76,10 +77,11 @@ pub(super) fn add(
 
 pub(super) fn drop(
     found: &mut Found,
-    edit: &mut Edit,
+    (edit, claims): (&mut Edit, &Claims),
     partitions: &[Vec<(String, String, String)>],
     may_be_missing: bool,
 ) -> Result<()> {
+    let mut dropped = HashSet::new();
     for conditions in partitions {
         let positions = found.partitions_where(
             conditions.iter().map(|(key, operator, value)| (key.as_str(), operator.as_str(), value.as_str())),
@@ -87,36 +89,45 @@ pub(super) fn drop(
         if positions.is_empty() && !may_be_missing {
             return wrong("there is no such partition");
         }
-        for position in positions.into_iter().rev() {
-            let dropped = found.table.partitions.remove(position);
-            remove_files(found, &dropped, edit)?;
-        }
+        dropped.extend(positions);
     }
-    Ok(())
+    let folders = take_out(found, &dropped)?.into_iter().map(|(_, folder)| folder).collect::<Vec<_>>();
+    remove_files(found, &folders, claims, edit)
 }
 
-pub(super) fn rename(found: &mut Found, edit: &mut Edit, old: &PartitionSpec, new: &PartitionSpec) -> Result<()> {
+/// The partitions that were at `positions`, with their folders.
+pub(super) fn take_out(found: &mut Found, positions: &HashSet<usize>) -> Result<Vec<(Partition, PathBuf)>> {
+    let mut position = 0..;
+    let is_taken = |_: &mut Partition| position.next().is_some_and(|own| positions.contains(&own));
+    let taken: Vec<Partition> = found.table.partitions.extract_if(.., is_taken).collect();
+    taken.into_iter().map(|own| found.partition_folder(&own).map(|folder| (own, folder))).collect()
+}
+
+pub(super) fn rename(
+    found: &mut Found,
+    (edit, claims): (&mut Edit, &Claims),
+    old: &PartitionSpec,
+    new: &PartitionSpec,
+) -> Result<()> {
     let (position, values) = (found.partition(old)?, found.whole_values(new)?);
     if !found.partitions_like(new)?.is_empty() {
         return exists_already(found, &values);
     }
-    let from = found.catalog.location(&found.partition_folder(&found.table.partitions[position])?);
-    let renamed = Partition {
-        values,
-        location: found.table.external.then(|| from.clone()),
-        ..found.table.partitions[position].clone()
-    };
+    let old = found.table.partitions.remove(position);
+    let folder = found.partition_folder(&old)?;
+    let from = found.catalog.location(&folder);
+    let renamed = Partition { values, location: found.table.external.then(|| from.clone()), ..old };
     if !found.table.external {
         let to = found.partition_folder(&renamed)?;
-        check_vacant(&to)?;
+        claims.check_giving_up(found, &[folder]).and(check_vacant(&to))?;
         edit.move_folder(&from, &found.catalog.location(&to));
     }
-    found.table.partitions[position] = renamed;
+    found.table.partitions.push(renamed);
     sort(found)
 }
 
 /// Moves partitions, with their files, to a table with the same columns.
-pub(super) fn exchange(from: &Found, to: &Found, spec: &PartitionSpec) -> Result<()> {
+pub(super) fn exchange(from: &Found, to: &Found, spec: &PartitionSpec, claims: &Claims) -> Result<()> {
     let _only_writer = super::drop::lock([from, to])?;
     to.edit(|to, edit| {
         let mut from = from.refreshed(edit)?;
@@ -127,19 +138,23 @@ pub(super) fn exchange(from: &Found, to: &Found, spec: &PartitionSpec) -> Result
         if !is_alike || from.catalog != to.catalog {
             return wrong("the two tables differ in their columns or buckets");
         }
-        let moved = chosen(&from, spec)?;
+        let positions = from.partitions_like(spec)?.into_iter().collect();
+        let (moved, folders): (Vec<_>, Vec<_>) = take_out(&mut from, &positions)?.into_iter().unzip();
+        if moved.is_empty() {
+            return wrong("there is no such partition");
+        }
+        claims.check_giving_up(&from, &folders)?;
         if let Some(&held) = to.partitions_like(spec)?.first() {
             return exists_already(to, &to.table.partitions[held].values);
         }
-        for partition in &moved {
+        for (partition, old_folder) in moved.iter().zip(&folders) {
             let storage = Some(from.stored(Some(partition)).storage.clone()).filter(|own| *own != to.table.storage);
             let arrived = Partition { location: None, storage, ..partition.clone() };
             let folder = to.partition_folder(&arrived)?;
             check_vacant(&folder)?;
-            edit.move_folder(&from.catalog.location(&from.partition_folder(partition)?), &to.catalog.location(&folder));
+            edit.move_folder(&from.catalog.location(old_folder), &to.catalog.location(&folder));
             to.table.partitions.push(arrived);
         }
-        from.table.partitions.retain(|own| !moved.contains(own));
         edit.set_table(&from.database, &from.name, Some(&from.table)).and_then(|()| sort(to))
     })
 }
@@ -149,7 +164,7 @@ fn list(
     folder: &Path,
     keys: &[(String, Type)],
     values: &[String],
-    all: &mut Vec<(Vec<String>, std::path::PathBuf)>,
+    all: &mut Vec<(Vec<String>, PathBuf)>,
 ) -> Result<()> {
     let Some(((key, _), deeper)) = keys.split_first() else {
         all.push((values.to_vec(), folder.to_owned()));

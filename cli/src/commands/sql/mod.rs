@@ -71,7 +71,11 @@ impl Printer {
     }
 
     fn print(&self, Outcome { rows, has_header, rows_written, warnings, started }: Outcome) -> Result<()> {
-        let printed = rows.map(|rows| self.print_rows(rows, has_header)).transpose()?;
+        let printed = match rows.map(|rows| self.print_rows(rows, has_header)).transpose() {
+            // Nobody wants more rows, but the statements that follow may write tables.
+            Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) => return Ok(()),
+            printed => printed?,
+        };
         warnings.list().iter().for_each(|warning| note(&format!("warning: {warning}")));
         let done = match (printed, rows_written) {
             _ if self.is_silent => return Ok(()),
