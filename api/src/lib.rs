@@ -29,7 +29,7 @@ pub use pilaster_scan::pushdown::{ScanStats, Skipped, Step};
 pub use pilaster_scan::verify::Verification;
 pub use pilaster_scan::{
     Compat, Compression, Error, ErrorKind, Result, RowSelection, SortKey, UserMetadata, Workers, WriteOptions,
-    WriterHints, inspection,
+    WriterHints, inspection, parse_size, parse_time_unit,
 };
 pub use pilaster_table::{
     Advice, AdviseOptions, ColumnDifference, ColumnTotal, Diff, DiffOptions, FileReport, Finding, Goal,

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use pilaster::{Error, Result};
-
 /// `1.5 MB`, in powers of 1000.
 pub fn bytes(count: u64) -> String {
     let mut value = count as f64;
@@ -44,15 +42,6 @@ pub fn duration(time: Duration) -> String {
     }
 }
 
-/// A size such as `65536`, `64K` or `128MB`. As in Hadoop, the units are powers of 1024.
-pub fn parse_bytes(text: &str) -> Result<usize> {
-    let lower = text.to_ascii_lowercase();
-    let (digits, unit) = lower.split_at(lower.find(|c: char| !c.is_ascii_digit()).unwrap_or(lower.len()));
-    let power = ["", "k", "m", "g"].iter().position(|name| *name == unit.trim().trim_end_matches(['b', 'i']));
-    let size = power.and_then(|power| digits.parse::<usize>().ok()?.checked_mul(1 << (10 * power)));
-    size.filter(|size| *size > 0).ok_or_else(|| Error::invalid_argument("give a size such as 65536, 64K or 128M"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,7 +49,5 @@ mod tests {
     #[test]
     fn sizes() {
         assert_eq!([999, 1000, 999_999, 1_500_000].map(bytes), ["999 B", "1.0 kB", "1.0 MB", "1.5 MB"]);
-        assert_eq!(["7", "64K", "2 MiB"].map(|text| parse_bytes(text).unwrap()), [7, 65_536, 2 << 20]);
-        assert!(["", "0", "1.5M", "3x"].iter().all(|text| parse_bytes(text).is_err()));
     }
 }

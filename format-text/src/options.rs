@@ -1,5 +1,7 @@
 //! What the user can say about a text file.
 
+use std::str::FromStr;
+
 use pilaster_scan::{Error, Result};
 
 /// A kind of text.
@@ -23,11 +25,37 @@ pub enum OnBadCell {
     Null,
 }
 
+/// `error` or `null`.
+impl FromStr for OnBadCell {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "error" => Ok(Self::Error),
+            "null" => Ok(Self::Null),
+            _ => Err(Error::invalid_argument("choose error or null")),
+        }
+    }
+}
+
 /// How to read `01/02/2024`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DateOrder {
     DayFirst,
     MonthFirst,
+}
+
+/// `day-first` or `dmy`; `month-first` or `mdy`.
+impl FromStr for DateOrder {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "day-first" | "dmy" => Ok(Self::DayFirst),
+            "month-first" | "mdy" => Ok(Self::MonthFirst),
+            _ => Err(Error::invalid_argument("choose day-first or month-first")),
+        }
+    }
 }
 
 /// What encloses a CSV field.
@@ -36,6 +64,15 @@ pub enum Quote {
     /// Quotes are data.
     None,
     Byte(u8),
+}
+
+/// `none`, or a byte as [`parse_byte`] takes it.
+impl FromStr for Quote {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if matches!(text, "none" | "") { Ok(Self::None) } else { parse_byte(text).map(Self::Byte) }
+    }
 }
 
 /// Settings of text that is read or written. What is not given follows from the format, or is inferred.
@@ -73,6 +110,48 @@ pub struct TextOptions {
     pub for_spreadsheet: bool,
     /// As Hive does, write a value that will not read back, such as one that holds the delimiter. It is warned of.
     pub writes_unreadable: bool,
+}
+
+impl TextOptions {
+    /// The options of a conversion's input and output. `plain` describes the input if that is text, else the output.
+    pub fn of_input_and_output(plain: Self, out: Self, reads_text: bool, writes_text: bool) -> Result<(Self, Self)> {
+        let unset = Self::default();
+        if !writes_text && out != unset {
+            return Err(Error::invalid_argument("--for-spreadsheet and the --out- options apply only to text output"));
+        }
+        match (reads_text, writes_text) {
+            (true, _) => Ok((plain, out)),
+            (false, true) => Ok((unset, merged(plain, out)?)),
+            (false, false) if plain == unset => Ok((plain, out)),
+            (false, false) => {
+                Err(Error::invalid_argument("text options were given, but neither input nor output is text"))
+            }
+        }
+    }
+}
+
+/// Both sets, for when both describe the output.
+fn merged(plain: TextOptions, out: TextOptions) -> Result<TextOptions> {
+    fn one<T>(name: &str, plain: Option<T>, out: Option<T>) -> Result<Option<T>> {
+        if plain.is_some() && out.is_some() {
+            return Err(Error::invalid_argument(format!("--{name} and --out-{name} both describe the output here")));
+        }
+        Ok(plain.or(out))
+    }
+    Ok(TextOptions {
+        delimiter: one("delimiter", plain.delimiter, out.delimiter)?,
+        collection_delimiter: one("collection-delimiter", plain.collection_delimiter, out.collection_delimiter)?,
+        map_key_delimiter: one("map-key-delimiter", plain.map_key_delimiter, out.map_key_delimiter)?,
+        null: one("null", plain.null, out.null)?,
+        escape: one("escape", plain.escape, out.escape)?,
+        quote: one("quote", plain.quote, out.quote)?,
+        header: one("header", plain.header, out.header)?,
+        encoding: one("encoding", plain.encoding, out.encoding)?,
+        decimal_comma: one("decimal-comma", plain.decimal_comma, out.decimal_comma)?,
+        open_csv: plain.open_csv || out.open_csv,
+        for_spreadsheet: out.for_spreadsheet,
+        ..plain
+    })
 }
 
 /// A byte as people and Hive spell it: `,`, `tab`, `\t`, `\001`, `\x01`, `\u0001`, `^A`, or a number such as `9`.

@@ -60,6 +60,7 @@ pub fn conform_array(array: &ArrayRef, to: &DataType, target: Target) -> Result<
         (Null, _) => Ok(new_null_array(to, array.len())),
         (_, Dictionary(_, values)) => as_dictionary(array, values),
         (Dictionary(..), _) if target != Target::Exact && is_carried_dictionary(array, to) => as_dictionary(array, to),
+        (Dictionary(_, values), Utf8View) if matches!(**values, Utf8 | Utf8View) => cast(array, to),
         (Dictionary(_, values), _) => {
             conform_array(&flatten(array).map_or_else(|| cast(array, values), Ok)?, to, target)
         }

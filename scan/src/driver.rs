@@ -119,7 +119,8 @@ impl Iterator for OrderedBatches {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             self.start_splits();
-            match self.running.front()?.take(&self.workers) {
+            let oldest = self.running.front()?;
+            match self.workers.check().and_then(|()| oldest.take(&self.workers)) {
                 Ok(Some(batch)) if batch.num_rows() == 0 => {}
                 Ok(Some(batch)) => return Some(Ok(batch)),
                 Ok(None) => drop(self.running.pop_front()),

@@ -28,7 +28,7 @@ pub mod zone;
 
 pub use driver::OrderedBatches;
 pub use error::{Error, ErrorKind, Result};
-pub use options::{Compat, Compression, SortKey, WriteOptions, WriterHints};
+pub use options::{Compat, Compression, SortKey, WriteOptions, WriterHints, parse_size, parse_time_unit};
 pub use projection::Projection;
 pub use reader::{ScanRequest, Split, Splits, TableReader, UserMetadata};
 pub use selection::RowSelection;

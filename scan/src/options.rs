@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use arrow_schema::TimeUnit;
 use pilaster_encoding::codec::Codec;
 
 use crate::calendar::Calendar;
@@ -93,6 +94,40 @@ pub struct SortKey {
     pub descending: bool,
 }
 
+/// A column's name, perhaps followed by `asc` or `desc`.
+impl FromStr for SortKey {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (column, descending) = match text.trim().rsplit_once(' ') {
+            Some((column, order)) if order.eq_ignore_ascii_case("desc") => (column, true),
+            Some((column, order)) if order.eq_ignore_ascii_case("asc") => (column, false),
+            _ => (text, false),
+        };
+        Ok(Self { column: column.trim().to_owned(), descending })
+    }
+}
+
+/// A size such as `65536`, `64K` or `128MB`. As in Hadoop, the units are powers of 1024.
+pub fn parse_size(text: &str) -> Result<usize> {
+    let lower = text.to_ascii_lowercase();
+    let (digits, unit) = lower.split_at(lower.find(|c: char| !c.is_ascii_digit()).unwrap_or(lower.len()));
+    let power = ["", "k", "m", "g"].iter().position(|name| *name == unit.trim().trim_end_matches(['b', 'i']));
+    let size = power.and_then(|power| digits.parse::<usize>().ok()?.checked_mul(1 << (10 * power)));
+    size.filter(|size| *size > 0).ok_or_else(|| Error::invalid_argument("give a size such as 65536, 64K or 128M"))
+}
+
+/// `s`, `ms`, `us` or `ns`.
+pub fn parse_time_unit(name: &str) -> Result<TimeUnit> {
+    match name {
+        "s" => Ok(TimeUnit::Second),
+        "ms" => Ok(TimeUnit::Millisecond),
+        "us" => Ok(TimeUnit::Microsecond),
+        "ns" => Ok(TimeUnit::Nanosecond),
+        _ => Err(Error::invalid_argument("choose s, ms, us or ns")),
+    }
+}
+
 /// Settings of the columnar writers.
 #[derive(Debug, Clone, Default)]
 pub struct WriteOptions {
@@ -140,5 +175,16 @@ impl WriteOptions {
                 Err(Error::invalid_argument(format!("a false positive rate of {share} is not between 1e-9 and 1")))
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes() {
+        assert_eq!(["7", "64K", "2 MiB"].map(|text| parse_size(text).unwrap()), [7, 65_536, 2 << 20]);
+        assert!(["", "0", "1.5M", "3x"].iter().all(|text| parse_size(text).is_err()));
     }
 }

@@ -1,5 +1,6 @@
 //! The threads that decode and encode.
 
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, OnceLock};
@@ -12,14 +13,23 @@ use crate::{Error, Result};
 const MOST_THREADS: usize = 512;
 
 /// A pool of threads. Tasks on it never wait for one another, except through `rayon`'s own joins.
-#[derive(Clone, Debug)]
-pub struct Workers(Arc<ThreadPool>);
+#[derive(Clone)]
+pub struct Workers {
+    pool: Arc<ThreadPool>,
+    check: Option<Arc<dyn Fn() -> Result<()> + Send + Sync>>,
+}
+
+impl fmt::Debug for Workers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.pool.fmt(f)
+    }
+}
 
 impl Workers {
     pub fn new(threads: usize) -> Result<Self> {
         let builder = ThreadPoolBuilder::new().num_threads(threads.clamp(1, MOST_THREADS)).stack_size(8 << 20);
         let pool = builder.thread_name(|index| format!("pilaster-{index}")).build();
-        Ok(Self(Arc::new(pool.map_err(std::io::Error::other)?)))
+        Ok(Self { pool: Arc::new(pool.map_err(std::io::Error::other)?), check: None })
     }
 
     /// The process-wide pool with a thread for each core. It is not `rayon`'s global one, which the caller may be on.
@@ -28,17 +38,29 @@ impl Workers {
         SHARED.get_or_init(|| Self::new(thread::available_parallelism().map_or(1, usize::from))).clone()
     }
 
+    /// The same threads, for work that can be cancelled. Scans and writers call `check` between batches and parts, on
+    /// any thread, and fail with its error.
+    pub fn cancelled_by(&self, check: impl Fn() -> Result<()> + Send + Sync + 'static) -> Self {
+        Self { pool: self.pool.clone(), check: Some(Arc::new(check)) }
+    }
+
+    /// Fails if the work has been [cancelled](Self::cancelled_by).
+    pub fn check(&self) -> Result<()> {
+        self.check.as_ref().map_or(Ok(()), |check| check())
+    }
+
+    /// The number of threads.
     pub fn threads(&self) -> usize {
-        self.0.current_num_threads()
+        self.pool.current_num_threads()
     }
 
     pub(crate) fn spawn(&self, task: impl FnOnce() + Send + 'static) {
-        self.0.spawn(task);
+        self.pool.spawn(task);
     }
 
     /// Runs `task` and waits for it. Parallel iterators inside it run on this pool.
     pub fn run<T: Send>(&self, task: impl FnOnce() -> T + Send) -> T {
-        self.0.install(task)
+        self.pool.install(task)
     }
 
     /// Starts `task`. Parallel iterators inside it run on this pool.

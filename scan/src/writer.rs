@@ -132,6 +132,7 @@ impl<E: PartEncoder, A: PartAppender<Part = E::Part>> TableWriter for ParallelWr
             self.room.rows -= rows;
             self.room.bytes = self.room.bytes.saturating_sub(rows * row_bytes);
             if self.room.rows == 0 || self.room.bytes == 0 {
+                self.workers.check()?;
                 self.append_parts(self.most_encoding - 1, out)?;
                 self.start_part();
             }

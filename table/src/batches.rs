@@ -28,6 +28,14 @@ impl Scan {
         Ok(Batches { schema, batches: self.run(move |batch| conform(&retime(batch)?, &exact, Target::Exact)) })
     }
 
+    /// Batches that all have exactly `schema`, which may have string views, wider types or other units of time.
+    ///
+    /// Columns are matched by name. A value that its new type cannot hold is an error.
+    pub fn batches_as(&self, schema: &SchemaRef) -> Batches {
+        let exact = schema.clone();
+        Batches { schema: schema.clone(), batches: self.run(move |batch| conform(&batch, &exact, Target::Exact)) }
+    }
+
     /// Batches as they were decoded, which is faster: dictionaries, string views, `Decimal64` and wide timestamps
     /// stay, and may differ from batch to batch. A [`Writer`](crate::Writer) takes them as they are.
     pub fn raw_batches(&self) -> Batches {

@@ -2,8 +2,10 @@
 //!
 //! Half goes to the threads that decode and encode, and about a third to rows that wait to be sorted or partitioned.
 
+use std::str::FromStr;
+
 use pilaster_scan::inspection::{Column, Detail};
-use pilaster_scan::{Error, Result};
+use pilaster_scan::{Error, Result, parse_size};
 
 use crate::{Dataset, Format};
 
@@ -17,6 +19,15 @@ const SCAN_BYTES: usize = 24 * MIB;
 /// A bound on the memory of a whole process that runs one conversion, compaction or merge.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct MemoryLimit(usize);
+
+/// A size such as `256M`.
+impl FromStr for MemoryLimit {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::new(parse_size(text)?)
+    }
+}
 
 impl MemoryLimit {
     pub fn new(bytes: usize) -> Result<Self> {

@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::{SchemaRef, TimeUnit};
 use pilaster_scan::predicate::{Filter, Predicate};
 use pilaster_scan::pushdown::ScanStats;
-use pilaster_scan::{OrderedBatches, Projection, Result, RowSelection, ScanRequest, Split, Splits};
+use pilaster_scan::{OrderedBatches, Projection, Result, RowSelection, ScanRequest, Split, Splits, Workers};
 
 use crate::member::map_batches;
 use crate::{Dataset, MemoryLimit};
@@ -76,6 +76,12 @@ impl Scan {
     /// Gives timestamps this unit instead of choosing one. A value that does not fit is an error.
     pub fn timestamp_unit(self, unit: TimeUnit) -> Self {
         Self { timestamp_unit: Some(unit), ..self }
+    }
+
+    /// Runs on these threads, in place of those that the dataset was opened with.
+    pub fn with_workers(mut self, workers: &Workers) -> Self {
+        self.dataset.workers = workers.clone();
+        self
     }
 
     /// The logical types of the chosen columns.

@@ -80,6 +80,7 @@ pub struct Writer {
     /// Gone after an error, so that output with a hole cannot be finished.
     sink: Option<Sink>,
     rows: u64,
+    workers: Workers,
 }
 
 enum Sink {
@@ -112,7 +113,7 @@ impl Writer {
             }
         };
         let sink = open().map_err(|error: Error| error.in_file(&name))?;
-        Ok(Self { name, schema, sink: Some(sink), rows: 0 })
+        Ok(Self { name, schema, sink: Some(sink), rows: 0, workers: workers.clone() })
     }
 
     /// Takes a batch with the writer's columns, in any Arrow layout of their types.
@@ -151,14 +152,17 @@ impl Writer {
 
     /// Writes what is left, and makes the file or the table's new state appear.
     pub fn finish(mut self) -> Result<Summary> {
+        let workers = self.workers.clone();
         let finish = |sink| match sink {
             Sink::File(mut table, mut output) => {
                 let warnings = table.finish(&mut output)?;
                 let bytes = output.written();
+                workers.check()?;
                 output.commit().map(|()| (1, bytes, warnings))
             }
             Sink::Folder(folder, transaction) => {
                 let mut written = folder.finish()?;
+                workers.check()?;
                 written.warnings.extend(transaction.commit()?);
                 Ok((written.files.len(), written.bytes, written.warnings))
             }

@@ -57,7 +57,7 @@ pub struct AdviseArgs {
     #[arg(long, default_value = "default", value_name = "LEVEL")]
     pub compat: Compat,
     /// Try this order [default: the most promising ones]
-    #[arg(long, value_delimiter = ',', value_name = "A,B", value_parser = super::write::sort_key)]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
     pub sort_by: Vec<SortKey>,
     /// Print JSON
     #[arg(long)]

@@ -9,7 +9,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args};
 use pilaster::arrow_schema::TimeUnit;
 use pilaster::{
-    Calendar, Dataset, Error, FindOptions, Format, Inputs, MemoryLimit, Predicate, Pruned, ReadOptions, Result, Scan,
+    Calendar, Dataset, FindOptions, Format, Inputs, MemoryLimit, Predicate, Pruned, ReadOptions, Result, Scan,
     ScanStats, SchemaRef, TextFormat, TextOptions, Workers, WriteIds, WriterHints,
 };
 
@@ -36,7 +36,7 @@ pub struct ReadArgs {
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// Sort, partition and merge within this much memory, such as 256M; the rest goes to temporary files
-    #[arg(long, value_name = "BYTES", value_parser = memory_limit)]
+    #[arg(long, value_name = "BYTES")]
     pub memory_limit: Option<MemoryLimit>,
     /// Read a Hive ACID table as if all its writes had committed
     #[arg(long, conflicts_with = "valid_write_ids")]
@@ -53,10 +53,6 @@ pub struct ReadArgs {
     text: TextArgs,
     #[arg(skip)]
     skipped: ScanStats,
-}
-
-pub fn memory_limit(text: &str) -> Result<MemoryLimit> {
-    MemoryLimit::new(units::parse_bytes(text)?)
 }
 
 /// The options of [`ReadArgs`] that were `given`, as words for another command line.
@@ -212,18 +208,8 @@ pub struct SelectArgs {
     #[arg(long, value_name = "N")]
     offset: Option<u64>,
     /// s, ms, us or ns: the unit of timestamps; a value that does not fit is an error [default: by the values]
-    #[arg(long, value_name = "UNIT", value_parser = time_unit)]
+    #[arg(long, value_name = "UNIT", value_parser = pilaster::parse_time_unit)]
     timestamp_unit: Option<TimeUnit>,
-}
-
-fn time_unit(name: &str) -> Result<TimeUnit> {
-    match name {
-        "s" => Ok(TimeUnit::Second),
-        "ms" => Ok(TimeUnit::Millisecond),
-        "us" => Ok(TimeUnit::Microsecond),
-        "ns" => Ok(TimeUnit::Nanosecond),
-        _ => Err(Error::invalid_argument("choose s, ms, us or ns")),
-    }
 }
 
 impl SelectArgs {

@@ -33,7 +33,7 @@ pub struct SqlArgs {
     #[arg(long, value_name = "N")]
     pub threads: Option<std::num::NonZeroUsize>,
     /// Stay within this much memory, such as 512M, by spilling to disk
-    #[arg(long, value_name = "SIZE", value_parser = super::read::memory_limit)]
+    #[arg(long, value_name = "SIZE")]
     pub memory_limit: Option<MemoryLimit>,
 }
 

@@ -8,7 +8,6 @@ use pilaster::{Bucketing, Day, FileSize, HistoryColumns};
 
 use super::write::{EncodingArgs, LayoutArgs};
 use super::{PrintFormat, ReadArgs, SelectArgs, WriteArgs, trimmed};
-use crate::units::parse_bytes;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Tables")]
@@ -41,7 +40,7 @@ pub struct SizeArgs {
     #[arg(long, value_name = "N", conflicts_with = "bytes_per_file")]
     rows_per_file: Option<NonZeroU64>,
     /// Files within 10% of this size, such as 128M, but for the last of each partition or bucket
-    #[arg(long, visible_alias = "target-size", value_name = "BYTES", value_parser = parse_bytes)]
+    #[arg(long, visible_alias = "target-size", value_name = "BYTES", value_parser = pilaster::parse_size)]
     bytes_per_file: Option<usize>,
 }
 

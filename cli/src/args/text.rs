@@ -1,8 +1,8 @@
 //! Options for text.
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use pilaster::text::{DateOrder, OnBadCell, Quote, parse_byte};
-use pilaster::{Error, Result, TextOptions};
+use pilaster::{Result, TextOptions};
 
 /// These describe the input if it is text, and otherwise the output.
 #[derive(Args, Clone, Default)]
@@ -24,7 +24,7 @@ pub struct TextArgs {
     #[arg(long, value_name = "BYTE", value_parser = parse_byte)]
     escape: Option<u8>,
     /// Around CSV fields, or `none` [default: '"']
-    #[arg(long, value_name = "BYTE", value_parser = parse_quote)]
+    #[arg(long, value_name = "BYTE")]
     quote: Option<Quote>,
     /// The first row names the columns [default for CSV and TSV]
     #[arg(long, conflicts_with = "no_header")]
@@ -45,12 +45,12 @@ pub struct TextArgs {
     #[arg(long)]
     decimal_point: bool,
 
-    /// What to do with a cell that does not fit its declared type [default: error]
+    /// For a cell that does not fit its declared type: error, or null to do as Hive does and count it [default: error]
     #[arg(long, value_name = "ACTION", help_heading = "Text input")]
-    on_bad_cell: Option<BadCellAction>,
-    /// How to read 01/02/2024 [default: as the other dates show]
+    on_bad_cell: Option<OnBadCell>,
+    /// day-first or month-first: how to read 01/02/2024 [default: as the other dates show]
     #[arg(long, value_name = "ORDER", help_heading = "Text input")]
-    date_order: Option<Order>,
+    date_order: Option<DateOrder>,
     /// Lines to drop from the start of each file, before any header
     #[arg(long, value_name = "N", help_heading = "Text input")]
     skip_header_lines: Option<usize>,
@@ -90,7 +90,7 @@ struct OutputArgs {
     #[arg(long, value_name = "BYTE", value_parser = parse_byte)]
     out_escape: Option<u8>,
     /// --quote for the output
-    #[arg(long, value_name = "BYTE", value_parser = parse_quote)]
+    #[arg(long, value_name = "BYTE")]
     out_quote: Option<Quote>,
     /// --header for the output
     #[arg(long, conflicts_with = "out_no_header")]
@@ -109,26 +109,6 @@ struct OutputArgs {
     out_decimal_comma: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum BadCellAction {
-    /// Stop, naming the line, column and value
-    Error,
-    /// As Hive does: make it NULL or round it, and report the count
-    Null,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Order {
-    #[value(alias = "dmy")]
-    DayFirst,
-    #[value(alias = "mdy")]
-    MonthFirst,
-}
-
-fn parse_quote(text: &str) -> Result<Quote> {
-    if matches!(text, "none" | "") { Ok(Quote::None) } else { parse_byte(text).map(Quote::Byte) }
-}
-
 fn either(yes: bool, no: bool) -> Option<bool> {
     (yes || no).then_some(yes)
 }
@@ -136,18 +116,7 @@ fn either(yes: bool, no: bool) -> Option<bool> {
 impl TextArgs {
     /// The options of the input and of the output, given which of them is text.
     pub fn options(&self, reads_text: bool, writes_text: bool) -> Result<(TextOptions, TextOptions)> {
-        let (plain, out, unset) = (self.plain(), self.out.options(), TextOptions::default());
-        if !writes_text && out != unset {
-            return Err(Error::invalid_argument("--for-spreadsheet and the --out- options apply only to text output"));
-        }
-        match (reads_text, writes_text) {
-            (true, _) => Ok((plain, out)),
-            (false, true) => Ok((unset, merged(plain, out)?)),
-            (false, false) if plain == unset => Ok((plain, out)),
-            (false, false) => {
-                Err(Error::invalid_argument("text options were given, but neither input nor output is text"))
-            }
-        }
+        TextOptions::of_input_and_output(self.plain(), self.out.options(), reads_text, writes_text)
     }
 
     fn plain(&self) -> TextOptions {
@@ -165,14 +134,8 @@ impl TextArgs {
             last_column_takes_rest: self.last_column_takes_rest,
             open_csv: self.open_csv,
             encoding: self.encoding.clone(),
-            on_bad_cell: match self.on_bad_cell {
-                Some(BadCellAction::Null) => OnBadCell::Null,
-                Some(BadCellAction::Error) | None => OnBadCell::Error,
-            },
-            date_order: self.date_order.map(|order| match order {
-                Order::DayFirst => DateOrder::DayFirst,
-                Order::MonthFirst => DateOrder::MonthFirst,
-            }),
+            on_bad_cell: self.on_bad_cell.unwrap_or_default(),
+            date_order: self.date_order,
             decimal_comma: either(self.decimal_comma, self.decimal_point),
             infer_all: self.infer_all,
             for_spreadsheet: false,
@@ -197,28 +160,4 @@ impl OutputArgs {
             ..TextOptions::default()
         }
     }
-}
-
-/// Both sets, for when both describe the output.
-fn merged(plain: TextOptions, out: TextOptions) -> Result<TextOptions> {
-    fn one<T>(name: &str, plain: Option<T>, out: Option<T>) -> Result<Option<T>> {
-        if plain.is_some() && out.is_some() {
-            return Err(Error::invalid_argument(format!("--{name} and --out-{name} both describe the output here")));
-        }
-        Ok(plain.or(out))
-    }
-    Ok(TextOptions {
-        delimiter: one("delimiter", plain.delimiter, out.delimiter)?,
-        collection_delimiter: one("collection-delimiter", plain.collection_delimiter, out.collection_delimiter)?,
-        map_key_delimiter: one("map-key-delimiter", plain.map_key_delimiter, out.map_key_delimiter)?,
-        null: one("null", plain.null, out.null)?,
-        escape: one("escape", plain.escape, out.escape)?,
-        quote: one("quote", plain.quote, out.quote)?,
-        header: one("header", plain.header, out.header)?,
-        encoding: one("encoding", plain.encoding, out.encoding)?,
-        decimal_comma: one("decimal-comma", plain.decimal_comma, out.decimal_comma)?,
-        open_csv: plain.open_csv || out.open_csv,
-        for_spreadsheet: out.for_spreadsheet,
-        ..plain
-    })
 }

@@ -7,7 +7,6 @@ use pilaster::{Compat, Compression, Error, Format, OutputOptions, Result, SortKe
 
 use super::table::SizeArgs;
 use super::{ReadArgs, trimmed};
-use crate::units::parse_bytes;
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Writing")]
@@ -59,10 +58,10 @@ pub struct EncodingArgs {
     #[arg(long, value_name = "RATE")]
     bloom_fpp: Option<f64>,
     /// Sort the rows, within each partition and bucket, such as 'day, clicks desc'
-    #[arg(long, value_delimiter = ',', value_name = "A,B", value_parser = sort_key)]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
     sort_by: Vec<SortKey>,
     /// The size of a stripe or row group before encoding, such as 128M
-    #[arg(long, visible_alias = "row-group-size", value_name = "BYTES", value_parser = parse_bytes)]
+    #[arg(long, visible_alias = "row-group-size", value_name = "BYTES", value_parser = pilaster::parse_size)]
     stripe_size: Option<usize>,
     /// The most rows in a stripe or row group
     #[arg(long, visible_alias = "stripe-rows", value_name = "N")]
@@ -73,15 +72,6 @@ pub struct EncodingArgs {
     /// User metadata to attach; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_value)]
     metadata: Vec<(String, Vec<u8>)>,
-}
-
-pub fn sort_key(text: &str) -> Result<SortKey> {
-    let (column, descending) = match text.trim().rsplit_once(' ') {
-        Some((column, order)) if order.eq_ignore_ascii_case("desc") => (column, true),
-        Some((column, order)) if order.eq_ignore_ascii_case("asc") => (column, false),
-        _ => (text, false),
-    };
-    Ok(SortKey { column: column.trim().to_owned(), descending })
 }
 
 fn key_value(text: &str) -> Result<(String, Vec<u8>)> {

@@ -228,6 +228,7 @@ impl Series {
             if wave.is_empty() {
                 return Ok(());
             }
+            maker.workers.check()?;
             // Only a part that may be too large is needed again. Otherwise the encoder frees each column when done.
             let may_retry = matches!(maker.size, Some(FileSize::Bytes(_)));
             let encode = |(_, rows): &mut (PartLimits, Rows)| {
