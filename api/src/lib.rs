@@ -33,7 +33,8 @@ pub use pilaster_scan::{
 };
 pub use pilaster_table::{
     Advice, AdviseOptions, ColumnDifference, ColumnTotal, Diff, DiffOptions, FileReport, Finding, Goal,
-    PartitionReport, RowDifference, SizeClass, TableReport, Trial, advise, diff, verify,
+    PartitionReport, RowDifference, SizeClass, TableReport, Trial, advise, compact_with_progress, diff,
+    merge_history_with_progress, verify,
 };
 pub use pilaster_table::{
     Batches, Bucketing, CompactOptions, Compaction, Dataset, Day, Destination, FileSize, FindOptions, Format,

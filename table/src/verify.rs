@@ -1,10 +1,8 @@
 //! Decodes everything, and checks what files and tables say of their rows.
 
 use std::path::Path;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use pilaster_scan::verify::{RowsDone, Verification};
+use pilaster_scan::verify::Verification;
 use pilaster_scan::{Error, ErrorKind, Result, SortKey, TableReader, Workers};
 use rayon::prelude::*;
 
@@ -12,6 +10,7 @@ use crate::bucket::{Buckets, hive_bucket};
 use crate::folder::placement::Sample;
 use crate::input::{Content, Input};
 use crate::member::Member;
+use crate::meter::Meter;
 use crate::shuffle::Order;
 use crate::{Dataset, FindOptions, Format, Inputs, Progress, ReadOptions, WriteIds, formats};
 
@@ -20,7 +19,7 @@ pub fn verify(
     path: &Path,
     find: &FindOptions,
     read: &ReadOptions,
-    progress: impl FnMut(Progress) + Send,
+    mut progress: impl FnMut(Progress) + Send,
 ) -> Result<Verification> {
     let (mut found, workers) = (Verification::default(), read.workers.clone().map_or_else(Workers::shared, Ok)?);
     // Whether a write committed has no bearing on whether its files are sound.
@@ -28,7 +27,7 @@ pub fn verify(
     let Some(mut inputs) = fault_or_error(Inputs::find_with(&[path], &find), &mut found)? else { return Ok(found) };
     found.files = inputs.files.len() as u64;
 
-    let meter = Meter::new(inputs.files.iter().map(Input::size).sum(), progress);
+    let meter = Meter::new(inputs.files.iter().map(Input::size).sum(), &mut progress);
     let of_file = |(name, format, source): (&String, Format, _)| {
         let opened = formats::open_columnar(format, source, &read.hints).map_err(|error| error.in_file(name));
         opened.map(|opened| (name.clone(), opened.reader))
@@ -72,32 +71,9 @@ fn fault_or_error<T>(outcome: Result<T>, found: &mut Verification) -> Result<Opt
     }
 }
 
-/// Turns the rows that threads have checked into progress by the bytes of their files.
-struct Meter<F> {
-    total_bytes: Option<u64>,
-    done: [AtomicU64; 2],
-    report: Mutex<F>,
-}
-
-impl<F: FnMut(Progress)> Meter<F> {
-    fn new(total_bytes: Option<u64>, report: F) -> Self {
-        Self { total_bytes, done: Default::default(), report: Mutex::new(report) }
-    }
-
-    fn add(&self, rows: u64, bytes: u64) {
-        let [rows, bytes] = [(0, rows), (1, bytes)]
-            .map(|(at, more)| self.done[at].fetch_add(more, Ordering::Relaxed).wrapping_add(more));
-        if let Ok(mut report) = self.report.try_lock() {
-            report(Progress { rows, fraction: self.total_bytes.map(|total| (bytes as f64 / total as f64).min(1.0)) });
-        }
-    }
-}
-
-fn verify_file(reader: &dyn TableReader, size: u64, meter: &Meter<impl FnMut(Progress) + Send>) -> Verification {
-    let bytes_a_row = size as f64 / reader.row_count().unwrap_or(0).max(1) as f64;
-    let progress: RowsDone = &|rows| meter.add(rows, (rows as f64 * bytes_a_row) as u64);
+fn verify_file(reader: &dyn TableReader, size: u64, meter: &Meter) -> Verification {
     let mut found = Verification::default();
-    let checked = found.passed(reader.verify(progress));
+    let checked = found.passed(reader.verify(&meter.for_rows(reader.row_count().unwrap_or(0), size)));
     found.absorb(checked.unwrap_or_default());
     found
 }
@@ -109,7 +85,7 @@ struct Layout {
 }
 
 /// Decodes the text files, and checks that every file's rows are in its bucket and in the table's order.
-fn verify_table(dataset: &Dataset, meter: &Meter<impl FnMut(Progress)>) -> Result<Verification> {
+fn verify_table(dataset: &Dataset, meter: &Meter) -> Result<Verification> {
     let mut found = Verification::default();
     let buckets = dataset.bucketing().map(|declared| {
         // If neither hash explains the first rows, the faults are named by the usual one.
@@ -144,12 +120,7 @@ fn verify_table(dataset: &Dataset, meter: &Meter<impl FnMut(Progress)>) -> Resul
     Ok(found)
 }
 
-fn verify_rows(
-    file: &Dataset,
-    member: &Member,
-    layout: &Layout,
-    meter: &Meter<impl FnMut(Progress)>,
-) -> Result<Verification> {
+fn verify_rows(file: &Dataset, member: &Member, layout: &Layout, meter: &Meter) -> Result<Verification> {
     let order = (!layout.order.is_empty()).then(|| Order::new(&file.schema, &layout.order)).transpose()?;
     let (own, mut found) = (hive_bucket(member.name.as_ref()), Verification::default());
     let (mut rows, mut bytes, mut last_key) = (0, file.bytes_read(), Vec::new());
@@ -168,7 +139,8 @@ fn verify_rows(
         }
         rows += batch.num_rows() as u64;
         if member.format.is_text() {
-            meter.add(batch.num_rows() as u64, file.bytes_read() - std::mem::replace(&mut bytes, file.bytes_read()));
+            meter.add(batch.num_rows() as u64, (file.bytes_read() - bytes) as f64);
+            bytes = file.bytes_read();
         }
     }
     found.rows = if member.format.is_text() { rows } else { 0 };

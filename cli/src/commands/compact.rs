@@ -3,7 +3,7 @@ use std::time::Instant;
 use pilaster::{CompactOptions, Destination, Merged, OutputOptions, Result};
 
 use crate::args::CompactArgs;
-use crate::{note, terminal, units, writing};
+use crate::{note, progress, terminal, units, writing};
 
 pub fn run(args: &CompactArgs) -> Result<()> {
     let started = Instant::now();
@@ -20,7 +20,7 @@ pub fn run(args: &CompactArgs) -> Result<()> {
         read: args.read.options(format.is_text(), None)?.0,
     };
     writing::prepare(Some(args.table.as_path()).filter(|_| !args.dry_run), args.read.memory_limit)?;
-    let done = pilaster::compact(&args.table, &options)?;
+    let done = pilaster::compact_with_progress(&args.table, &options, progress::bar(true))?;
     done.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
     for merged in done.merged.iter().filter(|_| args.dry_run) {
         let folder: std::path::PathBuf = args.table.join(&merged.partition).components().collect();

@@ -4,7 +4,7 @@ use pilaster::{Error, MergeOptions, MergeSummary, Result, Scan};
 
 use super::{cat, convert};
 use crate::args::{AsOfArgs, MergeArgs, Sink, WriteArgs};
-use crate::{note, units, writing};
+use crate::{note, progress, units, writing};
 
 pub fn merge(args: &MergeArgs) -> Result<()> {
     let started = Instant::now();
@@ -17,7 +17,7 @@ pub fn merge(args: &MergeArgs) -> Result<()> {
     options.output.text = text;
     writing::prepare(Some(&args.table), args.read.memory_limit)?;
     let MergeSummary { added, changed, closed, unchanged, warnings } =
-        pilaster::merge_history(&args.table, &changes, &options)?;
+        pilaster::merge_history_with_progress(&args.table, &changes, &options, progress::bar(true))?;
     args.read.report(&dataset, added + changed, &warnings, started);
     let [added, changed, closed, unchanged] = [added, changed, closed, unchanged].map(units::count);
     let time = units::duration(started.elapsed());

@@ -19,7 +19,11 @@ use crate::schema::Column;
 
 pub fn verify(reader: &OrcReader, progress: RowsDone) -> Result<Verification> {
     let (file, columns, mut found) = (&reader.file, reader.root.top_level(), Verification::default());
-    columns.iter().try_for_each(|column| reader.refuse_encrypted(column))?;
+    if let Some(column) = columns.iter().find(|column| reader.refuse_encrypted(column).is_err()) {
+        return Err(
+            Error::unsupported("the column is encrypted, so the file cannot be checked").in_column(column.field.name())
+        );
+    }
     let stripes = file.tail.footer.stripes.len();
     let stripe_statistics =
         found.passed(file.read_metadata::<UnparsedMetadata>().and_then(|metadata| match metadata.stripe_stats.len() {
@@ -52,7 +56,9 @@ fn in_footer(file: &OrcFile, column: &Column) -> Stated<'static> {
 }
 
 fn claim(file: &OrcFile, column: &Column, stored: &ColumnStatistics, zone: Option<&Zone>) -> Option<Claim> {
-    if !file.tail.has_proven_index() || column.kind == TypeKind::Union {
+    // Without a row index, Java gathers no statistics and stores empty ones.
+    let is_blank = file.tail.footer.row_index_stride() == 0 && stored.number_of_values() == 0 && !stored.has_null();
+    if is_blank || !file.tail.has_proven_index() || column.kind == TypeKind::Union {
         return None;
     }
     let bounds = file.trust.summary(column, stored, 0, zone).bounds;
@@ -140,13 +146,16 @@ impl StripeSource {
             // Late enough to be a date or a timestamp that every writer agrees on.
             _ => Key::whole(1_i64 << 60),
         };
-        if trust.hashes(&column, kind, encoding, zone.as_ref(), &sample).is_none() {
+        let index = proto::decode::<BloomFilterIndex>(self.stripe()?.read_whole(stored, kind)?, "the Bloom filters");
+        // Hive's drafts of the first kind of stream had other fields.
+        let is_draft = index.is_err() && self.scan.file.tail.postscript.writer_version() <= 1;
+        if is_draft || trust.hashes(&column, kind, encoding, zone.as_ref(), &sample).is_none() {
             found.leave_unchecked(
                 "Bloom filters of a kind that their writer gets wrong, which Pilaster never uses".into(),
             );
             return Ok(None);
         }
-        let index: BloomFilterIndex = proto::decode(self.stripe()?.read_whole(stored, kind)?, "the Bloom filters")?;
+        let index = index?;
         if self.row_groups(index.bloom_filter.len()).is_none() {
             return Err(Error::bad_value(format!("there are too few Bloom filters, {}", index.bloom_filter.len())));
         }

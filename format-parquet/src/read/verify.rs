@@ -152,7 +152,8 @@ fn page_claims(chunk: &Chunk, pages: &[PageLocation], is_flat: bool) -> Result<V
         return Err(Error::bad_value(format!("the column index has {} pages, not {}", index.pages.len(), pages.len())));
     }
     let of_page = |page: &crate::metadata::PageBounds| Claim {
-        values: page.bounds.is_none().then_some(0),
+        // Without statistics, Java marks every page as all NULL and gives no count.
+        values: (page.bounds.is_none() && page.nulls.is_some()).then_some(0),
         nulls: page.nulls.filter(|_| is_flat),
         nans: page.nans,
         bounds: page

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use arrow_array::RecordBatch;
+use pilaster_scan::verify::RowsDone;
 use pilaster_scan::{Compat, Error, Result};
 use rayon::prelude::*;
 
@@ -12,6 +14,7 @@ use crate::folder::existing::follow;
 use crate::folder::names::Names;
 use crate::folder::series::{FileMaker, Series, Written};
 use crate::formats::parts::{self, StoredPart};
+use crate::meter::Meter;
 use crate::properties::{METADATA_KEY, dialect_of};
 use crate::shuffle::{Shuffle, Sorter};
 use crate::{Dataset, FileSize, Format, MemoryLimit, OutputOptions};
@@ -27,6 +30,7 @@ pub(super) fn merge(
     paths: &[PathBuf],
     names: Names,
     merged: &mut Merged,
+    meter: &Meter,
 ) -> Result<Option<Written>> {
     let alike = alike::model_of(job, files).filter(|_| !format.is_text());
     let dataset = match &alike {
@@ -79,8 +83,13 @@ pub(super) fn merge(
     let maker = FileMaker::new(halves, job.size, transaction, &job.workers)?;
     let mut series = Series::new(names, job.workers.threads().div_ceil(job.lanes));
     let whole = |(member, path)| Piece { member, path, rows: None, part: None };
+    let done = meter.for_rows(merged.rows, if alike.is_some() { model.size.unwrap_or(0) } else { merged.bytes_before });
+    let push = |series: &mut Series, batch: RecordBatch| {
+        done(batch.num_rows() as u64);
+        series.push(&maker, batch)
+    };
     if alike.is_some() {
-        merged.rows = alike::decode(job, &dataset, files, &mut |batch| series.push(&maker, batch))?;
+        merged.rows = alike::decode(job, &dataset, files, &mut |batch| push(&mut series, batch))?;
     } else if job.order().is_empty() {
         let keeps_encoding = given.compression.is_none()
             && given.level.is_none()
@@ -89,7 +98,8 @@ pub(super) fn merge(
             && given.part_bytes.or(given.part_rows).is_none();
         let divide = |file| if keeps_encoding { pieces(job, &maker, whole(file)) } else { Ok(vec![whole(file)]) };
         let pieces: Vec<Vec<Piece>> = dataset.members.par_iter().zip(paths).map(divide).collect::<Result<_>>()?;
-        merged.parts_copied = copy_or_encode(&dataset, pieces.into_iter().flatten().collect(), &maker, &mut series)?;
+        merged.parts_copied =
+            copy_or_encode(&dataset, pieces.into_iter().flatten().collect(), &maker, &mut series, &done)?;
     } else {
         let (budget, scratch) =
             (MemoryLimit::held_bytes(memory_limit) / job.lanes, transaction.scratch_folder().to_owned());
@@ -97,7 +107,7 @@ pub(super) fn merge(
         decode(&dataset, &dataset.members.iter().zip(paths).map(whole).collect::<Vec<_>>(), &mut |batch| {
             sorter.push(batch)
         })?;
-        sorter.finish(&mut |batch| series.push(&maker, batch))?;
+        sorter.finish(&mut |batch| push(&mut series, batch))?;
     }
     if let Some(loss) = dataset.warnings().into_iter().find(|_| model.format.is_text()) {
         return Err(Error::bad_value(format!("merging would change the text: {loss}")));
@@ -125,7 +135,13 @@ fn pieces<'a>(job: &Job, maker: &FileMaker, file: Piece<'a>) -> Result<Vec<Piece
 }
 
 /// Returns the number of parts copied.
-fn copy_or_encode(dataset: &Dataset, pieces: Vec<Piece>, maker: &FileMaker, series: &mut Series) -> Result<usize> {
+fn copy_or_encode(
+    dataset: &Dataset,
+    pieces: Vec<Piece>,
+    maker: &FileMaker,
+    series: &mut Series,
+    done: RowsDone,
+) -> Result<usize> {
     let is_large = |piece: &Piece| {
         piece.part.as_ref().is_some_and(|part| is_good(part.rows(), part.bytes().end - part.bytes().start))
     };
@@ -136,8 +152,12 @@ fn copy_or_encode(dataset: &Dataset, pieces: Vec<Piece>, maker: &FileMaker, seri
             && series.copy(maker, part, path)?
         {
             copied += 1;
+            done(part.rows());
         } else {
-            decode(dataset, run, &mut |batch| series.push(maker, batch))?;
+            decode(dataset, run, &mut |batch| {
+                done(batch.num_rows() as u64);
+                series.push(maker, batch)
+            })?;
         }
     }
     Ok(copied)

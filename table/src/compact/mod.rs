@@ -26,8 +26,9 @@ use crate::folder::names::{Endings, Names, Taken};
 use crate::folder::series::Written;
 use crate::format::codec_of_name;
 use crate::input::{Content, Input};
+use crate::meter::{Meter, Report};
 use crate::snapshot::{ReopenedFile, Stamp, changed};
-use crate::{Bucketing, Dataset, FileSize, Format, Inputs, MemoryLimit, ReadOptions, is_being_written};
+use crate::{Bucketing, Dataset, FileSize, Format, Inputs, MemoryLimit, Progress, ReadOptions, is_being_written};
 
 /// The size that Hive's own merging aims at.
 const USUAL_SIZE: FileSize = FileSize::Bytes(NonZeroU64::MIN.saturating_add((256 << 20) - 1));
@@ -104,14 +105,28 @@ struct Job<'a> {
 
 /// Merges the small files of the table in the folder `table`. Either all merges appear, or none.
 pub fn compact(table: impl AsRef<Path>, options: &CompactOptions) -> Result<Compaction> {
+    compact_with_progress(table, options, |_| {})
+}
+
+/// [`compact`], calling `progress` from any thread as rows are merged.
+pub fn compact_with_progress(
+    table: impl AsRef<Path>,
+    options: &CompactOptions,
+    mut progress: impl FnMut(Progress) + Send,
+) -> Result<Compaction> {
     let (table, has_misjudged) = (table.as_ref(), AtomicBool::new(false));
-    let run = || compact_folder(table, options, &has_misjudged);
+    let mut run = || compact_folder(table, options, &has_misjudged, &mut progress);
     run()
         .or_else(|error| if has_misjudged.load(Ordering::Relaxed) { run() } else { Err(error) })
         .map_err(|error| error.in_file(table.display()))
 }
 
-fn compact_folder(folder: &Path, options: &CompactOptions, has_misjudged: &AtomicBool) -> Result<Compaction> {
+fn compact_folder(
+    folder: &Path,
+    options: &CompactOptions,
+    has_misjudged: &AtomicBool,
+    progress: Report,
+) -> Result<Compaction> {
     is_being_written(folder);
     if !folder.metadata()?.is_dir() {
         return Err(Error::invalid_argument("this is a file, and only a table folder can be compacted"));
@@ -129,13 +144,16 @@ fn compact_folder(folder: &Path, options: &CompactOptions, has_misjudged: &Atomi
         Job { table: &table, options, layout, size, workers: workers.clone(), lanes: 1, transaction, has_misjudged };
     let groups = workers.run(|| job.groups())?;
     job.lanes = groups.len().clamp(1, workers.threads());
+    let meter =
+        Meter::new(Some(groups.iter().flat_map(|group| &group.files).map(|file| file.stamp.bytes).sum()), progress);
     let merged: HashSet<&PathBuf> = groups.iter().flat_map(|group| &group.files).map(|file| &file.name).collect();
     let taken: Taken = table.files.iter().filter(|file| !merged.contains(file)).collect();
 
     let mut done =
         Compaction { files_kept: table.files.len(), warnings: job.layout.warnings.clone(), ..Compaction::default() };
     let mut all = Written::default();
-    for (merged, written) in in_lanes(&workers, groups.iter(), |group| job.merge(group, &taken))?.into_iter().flatten()
+    for (merged, written) in
+        in_lanes(&workers, groups.iter(), |group| job.merge(group, &taken, &meter))?.into_iter().flatten()
     {
         done.files_kept -= merged.files_before;
         done.merged.push(merged);
@@ -255,7 +273,7 @@ impl Job<'_> {
         &self.layout.order
     }
 
-    fn merge(&self, group: &Group, taken: &Taken) -> Result<Option<(Merged, Written)>> {
+    fn merge(&self, group: &Group, taken: &Taken, meter: &Meter) -> Result<Option<(Merged, Written)>> {
         let files: Vec<&Source> = group.files.iter().filter(|file| file.stamp.bytes > 0).collect();
         let paths: Vec<PathBuf> = files.iter().map(|file| self.path(file)).collect();
         let bytes = group.files.iter().map(|file| file.stamp.bytes).sum();
@@ -279,8 +297,8 @@ impl Job<'_> {
         let format = Inputs::of_files(&[first], self.options.format, None)?.files[0].format;
         let names = self.names(group, taken, format, first);
         let written = match format.is_text() && self.order().is_empty() {
-            true => text::join(self, &paths, names, &mut merged)?,
-            false => columnar::merge(self, format, &files, &paths, names, &mut merged)?,
+            true => text::join(self, &paths, names, &mut merged).inspect(|_| meter.add(merged.rows, bytes as f64))?,
+            false => columnar::merge(self, format, &files, &paths, names, &mut merged, meter)?,
         };
         let Some(written) = written else { return Ok(None) };
         if let Some(transaction) = &self.transaction {

@@ -6,18 +6,18 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float16Type, Float32Type, Float64Type};
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, RecordBatch, StringArray, make_array};
 use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
+use pilaster_scan::Result;
 use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::hive_type::type_text;
 use pilaster_scan::layout::batch_of;
 use pilaster_scan::types::{TextLimit, child_fields, contains, map_columns, map_leaves, matching_field, with_type};
-use pilaster_scan::{Error, Result};
 use pilaster_text::spell_cells;
 
 use super::{ColumnDifference, Diff};
 use crate::merge::merge_fields;
 use crate::scan::BatchIterator;
 use crate::shuffle::uniform_type;
-use crate::{Dataset, Format, Scan};
+use crate::{Format, Scan};
 
 pub(super) struct Pairing {
     pub scans: [Scan; 2],
@@ -91,15 +91,6 @@ impl Pairing {
         };
         let (compared, fields): (Vec<_>, Vec<_>) = pairs().filter_map(common).unzip();
         Ok(Self { scans, partners, compared, common: Arc::new(Schema::new(Fields::from(fields))) })
-    }
-
-    /// One side with an inferred type that holds the value that `error` was about. A type that the other side gave stays.
-    pub fn widened(&self, side: usize, error: &Error) -> Option<Dataset> {
-        let given = |name: &str| {
-            self.common.column_with_name(name).is_some()
-                && !self.scans[1 - side].dataset.format().is_some_and(Format::is_text)
-        };
-        self.scans[side].dataset.widened(error).filter(|_| !error.column().is_some_and(given))
     }
 
     pub fn schema_differences(&self) -> Diff {

@@ -93,7 +93,7 @@ pub fn diff(left: &Scan, right: &Scan, options: &DiffOptions, mut progress: impl
             return Ok(Diff { same: is_alike && are_rows_same && !(options.strict && found.reordered), ..found });
         };
         let can_restart = scans.iter().all(|scan| scan.dataset.size().is_some());
-        let wider = (0..2).filter(|_| can_restart).find_map(|side| Some((side, pairing.widened(side, &error)?)));
+        let wider = (0..2).filter(|_| can_restart).find_map(|side| Some((side, scans[side].dataset.widened(&error)?)));
         let (side, dataset) = wider.ok_or(error)?;
         scans[side].dataset = dataset;
     }

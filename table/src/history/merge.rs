@@ -20,7 +20,7 @@ use crate::folder::plan::Plan;
 use crate::listing::{format_in_folder, name_of};
 use crate::member::Member;
 use crate::shuffle::{Shuffle, Sorter};
-use crate::{Dataset, Format, Inputs, MemoryLimit, OutputOptions, Scan};
+use crate::{Dataset, Format, Inputs, MemoryLimit, OutputOptions, Progress, Scan};
 
 /// An empty file whose name ends in its format's version and the last date merged. Having no bytes, it disturbs no reader.
 const MARKER: &str = "_pilaster_history_";
@@ -62,9 +62,19 @@ pub struct MergeSummary {
 
 /// Merges the rows of `changes` into the history table in the folder `table`, which is made if it is not there.
 pub fn merge_history(table: impl AsRef<Path>, changes: &Scan, options: &MergeOptions) -> Result<MergeSummary> {
+    merge_history_with_progress(table, changes, options, |_| {})
+}
+
+/// [`merge_history`], calling `progress` after each batch. Reading counts as the first half, and writing as the second.
+pub fn merge_history_with_progress(
+    table: impl AsRef<Path>,
+    changes: &Scan,
+    options: &MergeOptions,
+    mut progress: impl FnMut(Progress),
+) -> Result<MergeSummary> {
     let (table, mut changes) = (table.as_ref(), changes.clone());
     loop {
-        match merge_once(table, &changes, options) {
+        match merge_once(table, &changes, options, &mut progress) {
             Err(error) => {
                 changes.dataset = changes.dataset.widened(&error).ok_or_else(|| error.in_file(table.display()))?
             }
@@ -73,7 +83,12 @@ pub fn merge_history(table: impl AsRef<Path>, changes: &Scan, options: &MergeOpt
     }
 }
 
-fn merge_once(folder: &Path, changes: &Scan, options: &MergeOptions) -> Result<MergeSummary> {
+fn merge_once(
+    folder: &Path,
+    changes: &Scan,
+    options: &MergeOptions,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<MergeSummary> {
     if folder.is_file() {
         return Err(Error::unsupported("this is a file, and a history table is a folder")
             .with_help("move it into a folder, and name that"));
@@ -114,9 +129,19 @@ fn merge_once(folder: &Path, changes: &Scan, options: &MergeOptions) -> Result<M
     let is_open = Filter::bind(&is_open, &schema)?;
     let mut old_rows = replaced.as_ref().map(Dataset::scan);
     old_rows.iter_mut().for_each(|scan| scan.memory_limit = changes.memory_limit);
+    let inputs = || replaced.iter().chain([&changes.dataset]);
+    let bytes_read = || inputs().map(Dataset::bytes_read).sum::<u64>();
+    let (size, bytes_before, mut rows_read) = (inputs().map(Dataset::size).sum::<Option<u64>>(), bytes_read(), 0);
+    let mut count_read = |batch: &RecordBatch| {
+        rows_read += batch.num_rows() as u64;
+        let fraction = size.map(|size| ((bytes_read() - bytes_before) as f64 / size as f64).min(1.0) / 2.0);
+        progress(Progress { rows: rows_read, fraction });
+    };
+    let mut sorted_rows = 0;
     for batch in old_rows.iter().flat_map(|scan| scan.run(Ok)) {
-        let batch = batch?;
+        let batch = batch.inspect(&mut count_read)?;
         let open = is_open.test(&batch)?;
+        sorted_rows += open.count_set_bits() as u64;
         sinks.write(Output {
             open: None,
             closed: Some(filter_record_batch(&batch, &BooleanArray::new(!&open, None))?),
@@ -130,11 +155,17 @@ fn merge_once(folder: &Path, changes: &Scan, options: &MergeOptions) -> Result<M
     }
     let (mut rows, source) = (0, changes.dataset.search.root.clone());
     for batch in changes.run(Ok) {
-        let batch = batch?;
+        let batch = batch.inspect(&mut count_read)?;
         sorter.push(zipper.tag_new(&batch).map_err(|error| error.after_rows(rows).in_file(source.display()))?)?;
         rows += batch.num_rows() as u64;
     }
-    sorter.finish(&mut |batch| sinks.write(zipper.step(Some(batch))?))?;
+    let mut rows_merged = 0;
+    sorter.finish(&mut |batch| {
+        rows_merged += batch.num_rows() as u64;
+        let fraction = size.map(|_| 0.5 + rows_merged as f64 / (sorted_rows + rows) as f64 / 2.0);
+        progress(Progress { rows: rows_read, fraction });
+        sinks.write(zipper.step(Some(batch))?)
+    })?;
     sinks.write(zipper.step(None)?)?;
     zipper.refuse_repeated_keys().map_err(|error| error.in_file(source.display()))?;
 

@@ -10,7 +10,7 @@ use pilaster_scan::calendar::days_from_civil;
 use pilaster_scan::predicate::{Predicate, col};
 use pilaster_scan::{Error, Result, spell};
 
-pub use merge::{MergeOptions, MergeSummary, merge_history};
+pub use merge::{MergeOptions, MergeSummary, merge_history, merge_history_with_progress};
 
 /// The end date of a row that still holds.
 const OPEN_END: &str = "9999-12-31";
