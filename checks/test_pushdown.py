@@ -7,7 +7,7 @@ import pyarrow.parquet
 import pytest
 
 from . import filters
-from .command import messages, read
+from .command import messages, pilaster, read
 from .filters import PART_ROWS, ROWS, STRIDE, TYPES, Filter, column_name
 
 SCATTERED = [column_name(kind, "scattered") for kind in TYPES if kind != "boolean"]
@@ -96,3 +96,7 @@ def test_bounds_rule_out_rows(file):
 def test_bloom_filters_rule_out_rows(file):
     for kind in BLOOM_TYPES[file.name]:
         assert "by Bloom filter" in skips(file, Filter(kind, "scattered", "=", (4600,))), kind
+
+
+def test_verify_finds_all_of_it_true(file):
+    assert b"column statistics" in pilaster("verify", file)

@@ -132,7 +132,8 @@ impl Describer<'_> {
         let mut slots = vec![None; self.file.tail.footer.types.len()];
         self.root.top_level().iter().for_each(|column| slots[column.id] = Some(rows));
         let describe = |(path, column): &(String, &Column)| {
-            let stored = all.get(column.id).and_then(Option::as_ref);
+            let stored =
+                all.get(column.id).and_then(Option::as_ref).filter(|own| rows == 0 || !self.file.tail.is_blank(own));
             if column.kind == TypeKind::Struct {
                 column
                     .children

@@ -106,6 +106,12 @@ impl Tail {
         }
     }
 
+    /// Without a row index, Java gathers no statistics and stores empty ones.
+    pub fn is_blank(&self, statistics: &ColumnStatistics) -> bool {
+        let has_no_index = |stripe: &StripeInformation| stripe.index_length() == 0;
+        statistics.number_of_values() == 0 && !statistics.has_null() && self.footer.stripes.iter().all(has_no_index)
+    }
+
     /// A column's statistics over the whole file, if they are there and can be parsed.
     pub fn statistics(&self, id: usize) -> Option<ColumnStatistics> {
         proto::decode(self.footer.statistics.get(id)?.clone(), "statistics").ok()

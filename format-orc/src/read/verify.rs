@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_buffer::i256;
 use pilaster_scan::columnar::{self, ColumnCursor};
+use pilaster_scan::layout::NARROW_DECIMAL_DIGITS;
 use pilaster_scan::predicate::Key;
 use pilaster_scan::pushdown::ScanPlan;
 use pilaster_scan::verify::{BloomProbe, Claim, RowsDone, Stated, Verification, Witness, verify_parts};
@@ -13,6 +14,7 @@ use rayon::prelude::*;
 
 use super::split::{Scan, StripeSource, decoded_row_bytes};
 use super::stripe::StripeColumn;
+use super::tail::JAVA;
 use super::{OrcFile, OrcReader, facts};
 use crate::proto::{self, BloomFilterIndex, ColumnStatistics, StreamKind, TypeKind, UnparsedMetadata};
 use crate::schema::Column;
@@ -56,9 +58,7 @@ fn in_footer(file: &OrcFile, column: &Column) -> Stated<'static> {
 }
 
 fn claim(file: &OrcFile, column: &Column, stored: &ColumnStatistics, zone: Option<&Zone>) -> Option<Claim> {
-    // Without a row index, Java gathers no statistics and stores empty ones.
-    let is_blank = file.tail.footer.row_index_stride() == 0 && stored.number_of_values() == 0 && !stored.has_null();
-    if is_blank || !file.tail.has_proven_index() || column.kind == TypeKind::Union {
+    if file.tail.is_blank(stored) || !file.tail.has_proven_index() || column.kind == TypeKind::Union {
         return None;
     }
     let bounds = file.trust.summary(column, stored, 0, zone).bounds;
@@ -72,7 +72,9 @@ fn claim(file: &OrcFile, column: &Column, stored: &ColumnStatistics, zone: Optio
         _ => None,
     };
     let decimal_sum = || {
-        let text = stored.decimal_statistics.as_ref()?.sum.as_ref()?;
+        // Java lets the sums of short decimals overflow as it adds them up.
+        let is_sound = file.tail.footer.writer() != JAVA || column.digits()?.0 > NARROW_DECIMAL_DIGITS;
+        let text = stored.decimal_statistics.as_ref()?.sum.as_ref().filter(|_| is_sound)?;
         let (Key::Whole(sum), _) = Key::around_decimal(text, column.digits()?.1 as i8)? else { return None };
         Some(sum)
     };
