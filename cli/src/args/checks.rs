@@ -68,7 +68,7 @@ pub struct AdviseArgs {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum GoalArg {
-    /// The smallest, but a higher level or a sort must save about a tenth
+    /// The smallest, but a slower codec, a higher level or a sort must save about a tenth
     Balanced,
     /// The smallest
     Size,

@@ -52,19 +52,19 @@ fn show(advice: &Advice, command: &str) -> Screen {
     let speed =
         |speed: u64, best: u64| format!("{} {:<3}", units::count(speed / 1_000_000), tables::bar(speed, 4 * best));
     let rows = advice.trials.iter().enumerate().map(|(number, trial)| {
-        let mark = if number == advice.choice { "*" } else { " " };
+        let mark = if number == advice.choice { " *" } else { "" };
         let level = trial.level.map(|level| format!(" {level}")).unwrap_or_default();
         let order = if trial.sort_by.is_empty() { String::new() } else { format!(" by {}", trial.sort_by.join(",")) };
         vec![
-            format!("{mark} {} {}{level}{order}", trial.format, trial.codec),
-            format!("{} {:<6}", units::bytes(trial.bytes), tables::bar(trial.bytes, 2 * largest)),
+            format!("{} {}{level}{order}{mark}", trial.format, trial.codec),
+            format!("{} {:<4}", units::bytes(trial.bytes), tables::bar(trial.bytes, 3 * largest)),
             units::ratio(trial.ratio),
             speed(trial.write_speed, best_write),
             speed(trial.read_speed, best_read),
         ]
     });
     screen.wrapped_table(
-        [("  written as", false), ("size", true), ("ratio", true), ("write MB/s", true), ("read MB/s", true)],
+        [("written as", false), ("size", true), ("ratio", true), ("write MB/s", true), ("read MB/s", true)],
         rows,
     );
     let choice = &advice.trials[advice.choice];

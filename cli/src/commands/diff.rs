@@ -44,21 +44,16 @@ fn show(found: &Diff, args: &DiffArgs) -> Screen {
         found.examples.iter().partition(|example| example.values.iter().all(Option::is_some));
     if !changed.is_empty() {
         let header = [("row", true), ("column", false), ("in A", false), ("in B", false)];
-        screen.table(header, changed.into_iter().flat_map(|example| changed_cells(example, &found.columns)));
+        screen.wrapped_table(header, changed.into_iter().flat_map(|example| changed_cells(example, &found.columns)));
     }
     if !extra.is_empty() {
-        let header = [("only in", false), ("row", true)]
-            .into_iter()
-            .chain(found.columns.iter().map(|name| (name.as_str(), false)));
         let row = |example: &RowDifference| {
             let side = usize::from(example.values[0].is_none());
-            let values = example.values[side].iter().flatten().map(cell).chain(std::iter::repeat(String::new()));
-            [SIDES[side].into(), units::count(example.row)]
-                .into_iter()
-                .chain(values.take(found.columns.len()))
-                .collect()
+            let values = found.columns.iter().zip(example.values[side].iter().flatten());
+            let values: Vec<String> = values.map(|(name, value)| format!("{name}={}", cell(value))).collect();
+            vec![SIDES[side].into(), units::count(example.row), values.join("  ")]
         };
-        screen.table(header, extra.into_iter().map(row));
+        screen.wrapped_table([("only in", false), ("row", true), ("values", false)], extra.into_iter().map(row));
     }
     let (word, rest) =
         if found.same { ("same", agreement(found, args)) } else { ("different", differences(found, args)) };

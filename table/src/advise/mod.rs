@@ -28,7 +28,7 @@ pub struct AdviseOptions {
 /// What [`Advice::choice`] is best at.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Goal {
-    /// The smallest, but a higher level or a sort must save about a tenth for the time that it takes.
+    /// The smallest, but a slower codec, a higher level or a sort must save about a tenth for the time that it takes.
     #[default]
     Balanced,
     /// The smallest.
@@ -83,8 +83,10 @@ impl Trial {
     /// Lower is better.
     fn cost(&self, goal: Goal) -> f64 {
         let for_level = self.level.map_or(1.0, |level| 1.0 + f64::from(level) / 90.0);
+        let for_order = if self.sort_by.is_empty() { 1.0 } else { 1.1 };
+        let for_codec = if matches!(self.codec.as_str(), "zlib" | "gzip") { 1.1 } else { 1.0 };
         match goal {
-            Goal::Balanced => self.bytes as f64 * for_level * if self.sort_by.is_empty() { 1.0 } else { 1.1 },
+            Goal::Balanced => self.bytes as f64 * for_level * for_order * for_codec,
             Goal::Size => self.bytes as f64,
             Goal::Speed => 1.0 / self.write_speed as f64 + 1.0 / self.read_speed as f64,
         }
