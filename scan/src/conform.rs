@@ -12,7 +12,7 @@ use pilaster_encoding::flatten::flatten;
 use crate::calendar::NANOS_PER_SECOND;
 use crate::hive_type::{fraction_digits, type_text};
 use crate::layout::{self, TimestampValues, WIDE_TIMESTAMP};
-use crate::types::{TIMESTAMP, TextLimit, child_fields, logical_type, matching_field};
+use crate::types::{TIMESTAMP, TextLimit, child_fields, field_matcher, logical_type, matching_field};
 use crate::{Error, Result, spell};
 
 /// What a conformed array must be.
@@ -42,7 +42,8 @@ fn conform_fields(
     to: &Fields,
     target: Target,
 ) -> Result<Vec<ArrayRef>> {
-    let conform_field = |(position, field): (usize, &Arc<Field>)| match matching_field(from, to, position) {
+    let matching = field_matcher(from, to);
+    let conform_field = |(position, field): (usize, &Arc<Field>)| match matching(position) {
         Some(found) => conform_array(&arrays[found], field.data_type(), target).map_err(|e| e.in_column(field.name())),
         None => Ok(new_null_array(field.data_type(), rows)),
     };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
 
-use crate::types::find_field;
+use crate::types::{field_finder, find_field};
 use crate::{Error, Result};
 
 /// Which fields of a row or struct to read. On a list it applies to the elements, and on a map to the values.
@@ -19,10 +19,10 @@ pub enum Projection {
 impl Projection {
     /// Resolves names such as `id` or `address.city`. A name that holds a dot is matched whole first.
     pub fn of_names(schema: &Schema, names: &[impl AsRef<str>]) -> Result<Self> {
-        let mut projection = Self::Fields(Vec::new());
+        let (mut projection, find) = (Self::Fields(Vec::new()), field_finder(schema.fields()));
         for name in names.iter().map(AsRef::as_ref) {
-            let path = resolve(schema.fields(), name).ok_or_else(|| no_such_column(schema, name))?;
-            projection.add(&path);
+            let path = find(name).map(|position| vec![position]).or_else(|| resolve(schema.fields(), name));
+            projection.add(&path.ok_or_else(|| no_such_column(schema, name))?);
         }
         Ok(projection)
     }

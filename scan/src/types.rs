@@ -1,5 +1,7 @@
 //! Logical types: the one Arrow type that stands for each kind of value.
 
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, TimeUnit, UnionFields, UnionMode};
@@ -114,11 +116,42 @@ pub fn find_field(fields: &Fields, name: &str) -> Option<usize> {
 
 /// The position in `from` of the field that stands for `to[position]`. Case is ignored only where no name is exact.
 pub fn matching_field(from: &Fields, to: &Fields, position: usize) -> Option<usize> {
+    match_field(from, to, position, |name| find_field(from, name), |name| find_field(to, name))
+}
+
+/// [`find_field`] for many names, in a time that does not grow with the number of fields.
+pub fn field_finder(fields: &Fields) -> impl Fn(&str) -> Option<usize> {
+    const MOST_SEARCHED: usize = 32;
+    let (exact, folded) = (OnceCell::<HashMap<_, _>>::new(), OnceCell::<HashMap<_, _>>::new());
+    move |name| {
+        if fields.len() <= MOST_SEARCHED {
+            return find_field(fields, name);
+        }
+        let names = || fields.iter().enumerate().rev().map(|(position, field)| (field.name().as_str(), position));
+        let folded = || folded.get_or_init(|| names().map(|(own, at)| (own.to_ascii_lowercase(), at)).collect());
+        exact.get_or_init(|| names().collect()).get(name).or_else(|| folded().get(&name.to_ascii_lowercase())).copied()
+    }
+}
+
+/// [`matching_field`] for many positions.
+pub fn field_matcher<'a>(from: &'a Fields, to: &'a Fields) -> impl Fn(usize) -> Option<usize> {
+    let (in_from, in_to) = (field_finder(from), field_finder(to));
+    move |position| match_field(from, to, position, &in_from, &in_to)
+}
+
+fn match_field(
+    from: &Fields,
+    to: &Fields,
+    position: usize,
+    in_from: impl Fn(&str) -> Option<usize>,
+    in_to: impl Fn(&str) -> Option<usize>,
+) -> Option<usize> {
     let name = to[position].name();
     if from.get(position).is_some_and(|held| held.name() == name) {
         return Some(position);
     }
-    find_field(from, name).filter(|&found| from[found].name() == name || to.find(from[found].name()).is_none())
+    let is_anothers = |held: &String| in_to(held).is_some_and(|other| to[other].name() == held);
+    in_from(name).filter(|&found| from[found].name() == name || !is_anothers(from[found].name()))
 }
 
 /// `data_type` with `leaf` applied to every type in it that has no children.

@@ -8,7 +8,7 @@ use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
 use pilaster_scan::conform::check_conversion;
 use pilaster_scan::inspection::{Detail, Inspection};
 use pilaster_scan::predicate::Filter;
-use pilaster_scan::types::{find_field, map_columns, map_leaves, matching_field};
+use pilaster_scan::types::{field_finder, field_matcher, find_field, map_columns, map_leaves};
 use pilaster_scan::{Error, Result, RowSelection, ScanRequest, Splits, UserMetadata, Workers, WriterHints};
 use pilaster_text::TextOptions;
 use rayon::prelude::*;
@@ -192,8 +192,9 @@ impl Dataset {
 
     /// The same files, with inferred types replaced by those of the columns in `table` that have their names.
     pub(crate) fn with_inferred_types_from(&self, table: &Fields) -> Result<Self> {
+        let find = field_finder(table);
         let known = |field: &FieldRef| {
-            find_field(table, field.name())
+            find(field.name())
                 .map(|at| FieldRef::new(table[at].as_ref().clone().with_name(field.name()).with_nullable(true)))
         };
         let fields = self.schema.fields().iter().map(|field| known(field).unwrap_or_else(|| field.clone()));
@@ -313,9 +314,9 @@ impl Dataset {
                 .map(|warning| format!("{}: {warning}", member.name))
                 .collect::<Vec<_>>()
         };
+        let finders: Vec<_> = self.members.iter().map(|member| field_finder(&member.fields)).collect();
         let is_missing = |field: &&FieldRef| {
-            let lacks_it = |member: &Member| find_field(&member.fields, field.name()).is_none();
-            !has_name(&self.partition_keys, field.name()) && self.members.iter().all(lacks_it)
+            !has_name(&self.partition_keys, field.name()) && finders.iter().all(|find| find(field.name()).is_none())
         };
         let has_seen_all = self.search.pruned.is_empty() && !self.members.is_empty();
         let missing =
@@ -390,9 +391,8 @@ fn adopt_types(member: &mut Member, table: &Fields) -> Result<()> {
         return Ok(());
     }
     let fields = member.fields.clone();
-    let pair = |position| {
-        Some((fields[matching_field(&fields, table, position)?].clone(), table[position].data_type().clone()))
-    };
+    let matching = field_matcher(&fields, table);
+    let pair = |position| Some((fields[matching(position)?].clone(), table[position].data_type().clone()));
     let pairs: Vec<_> = (0..table.len()).filter_map(pair).collect();
     if pairs.is_empty() {
         return Err(Error::bad_value("the file has none of the schema's columns")

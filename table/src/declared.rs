@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_schema::{FieldRef, Fields, Schema, SchemaRef};
 use pilaster_scan::conform::check_conversion;
 use pilaster_scan::predicate::Predicate;
-use pilaster_scan::types::{TextLimit, matching_field};
+use pilaster_scan::types::{TextLimit, field_matcher};
 use pilaster_scan::{Error, Result, Workers};
 use pilaster_text::TextOptions;
 use rayon::prelude::*;
@@ -113,8 +113,9 @@ fn open_file(file: Input, folder: &DeclaredFolder, options: &ReadOptions, worker
     if folder.by_position || member.is_nameless() {
         member.name_by_position(declared);
     }
+    let matching = field_matcher(&member.fields, declared);
     let as_read = |(position, field): (usize, &FieldRef)| {
-        let stored = matching_field(&member.fields, declared, position).map(|found| &member.fields[found]);
+        let stored = matching(position).map(|found| &member.fields[found]);
         let differs = |stored: &&FieldRef| {
             TextLimit::of(field).is_some_and(|limit| TextLimit::of(stored) != Some(limit))
                 || check_conversion(stored.data_type(), field.data_type()).is_err()
@@ -122,5 +123,6 @@ fn open_file(file: Input, folder: &DeclaredFolder, options: &ReadOptions, worker
         stored.filter(differs).map_or(field.clone(), |stored| Arc::new(stored.as_ref().clone().with_name(field.name())))
     };
     let schema = Schema::new(declared.iter().enumerate().map(as_read).collect::<Fields>());
+    drop(matching);
     Ok(Dataset::of_member(member, Arc::new(schema), workers))
 }

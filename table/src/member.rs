@@ -8,7 +8,7 @@ use pilaster_scan::conform::{Target, check_text_limits, conform_array};
 use pilaster_scan::layout::batch_of;
 use pilaster_scan::predicate::Filter;
 use pilaster_scan::pushdown::{Skipped, Step};
-use pilaster_scan::types::matching_field;
+use pilaster_scan::types::{field_matcher, matching_field};
 use pilaster_scan::{Projection, Result, ScanRequest, Split, Splits, TableReader};
 
 use crate::formats::{self, HiveStorage, Opened};
@@ -105,10 +105,10 @@ impl Member {
         let filter = filter.map(|filter| filter.for_stored(table.fields(), &self.fields)).transpose()?;
         let projection = &request.projection;
         let mut wanted: Vec<(usize, Projection)> = Vec::new();
-        let mut origins = Vec::new();
+        let (mut origins, matching) = (Vec::new(), field_matcher(&self.fields, table.fields()));
         for (position, inner) in projection.children(table.fields().len()) {
             let field = table.field(position);
-            let stored = matching_field(&self.fields, table.fields(), position);
+            let stored = matching(position);
             origins.push(match (stored, self.folder_value(field.name())) {
                 (Some(stored), _) => {
                     // Positions within a struct hold only if the file's struct is the table's.

@@ -2,7 +2,7 @@
 
 use arrow_schema::{DataType, FieldRef, Fields};
 use pilaster_scan::hive_type::type_text;
-use pilaster_scan::types::{self, HIVE_TYPE_KEY, decimal_holding, matching_field};
+use pilaster_scan::types::{self, HIVE_TYPE_KEY, decimal_holding, field_matcher};
 use pilaster_scan::{Error, Result};
 
 /// The fields of both, matched by name. Types inferred `from_text` can be parsed again, so they always merge.
@@ -12,8 +12,9 @@ pub(crate) fn merge_fields(held: &Fields, new: &Fields, from_text: bool) -> Resu
     }
     let optional = |field: &FieldRef| field.as_ref().clone().with_nullable(true).into();
     let mut merged: Vec<FieldRef> = held.iter().map(optional).collect();
+    let matching = field_matcher(held, new);
     for (index, field) in new.iter().enumerate() {
-        match matching_field(held, new, index) {
+        match matching(index) {
             Some(position) => merged[position] = merge_field(&held[position], field, from_text)?,
             None => merged.push(optional(field)),
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use pilaster_scan::conform::check_conversion;
 use pilaster_scan::hive_type::type_text;
-use pilaster_scan::types::{find_field, matching_field};
+use pilaster_scan::types::{field_matcher, find_field};
 use pilaster_scan::{Compat, Error, Result, Workers, WriteOptions};
 use pilaster_text::{TextFormat, TextOptions, spell_cells};
 
@@ -235,16 +235,17 @@ impl Plan {
             ))
             .with_help("choose the table's with --columns; for text, give its delimiter too"));
         }
-        let mut ordered = Vec::new();
+        let (mut ordered, matching) = (Vec::new(), field_matcher(&names, table));
         for (position, field) in table.iter().enumerate() {
-            let found = if is_nameless { Some(position) } else { matching_field(&names, table, position) };
+            let found = if is_nameless { Some(position) } else { matching(position) };
             let lacking = || Error::bad_value("the input lacks this column of the table").in_column(field.name());
             let (source, own) = &given[found.ok_or_else(lacking)?];
             let name = if is_nameless { own.name() } else { field.name() };
             let typed = if existing.has_types() { converted(own, field)? } else { own.clone() };
             ordered.push((*source, Arc::new(Field::clone(&typed).with_name(name))));
         }
-        given.retain(|(source, _)| ordered.iter().all(|(used, _)| used != source));
+        let used: BTreeSet<usize> = ordered.iter().map(|(source, _)| *source).collect();
+        given.retain(|(source, _)| !used.contains(source));
         for (_, field) in given.iter().filter(|_| !table.is_empty()) {
             if self.format.is_text() {
                 return Err(Error::bad_value("the table has no such column")

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{BooleanArray, RecordBatch};
-use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use arrow_select::filter::filter_record_batch;
 use pilaster_scan::predicate::{Filter, Predicate, col};
-use pilaster_scan::types::find_field;
+use pilaster_scan::types::field_finder;
 use pilaster_scan::{Error, Result, Workers};
 
 use super::zipper::{KEYS_NAMED, Output, Zipper};
@@ -203,15 +203,15 @@ fn table_schema(old: Option<&Dataset>, changes: &SchemaRef, dates: &HistoryColum
         let fields = changes.fields().iter().map(|field| Field::clone(field).with_nullable(true));
         return Ok(Arc::new(Schema::new(fields.chain(dates).collect::<Fields>())));
     };
-    let lacks = |schema: &Schema, name: &str| find_field(schema.fields(), name).is_none();
-    if let Some(new) = changes.fields().iter().find(|field| lacks(&table, field.name())) {
+    let (in_table, in_changes) = (field_finder(table.fields()), field_finder(changes.fields()));
+    if let Some(new) = changes.fields().iter().find(|field| in_table(field.name()).is_none()) {
         return refuse(new, "the table has no such column", leave_out);
     }
-    let has_dates = !lacks(&table, &dates.start) && !lacks(&table, &dates.end);
-    match table.fields().iter().find(|field| has_dates && !dates.contains(field.name()) && lacks(changes, field.name()))
-    {
+    let has_dates = in_table(&dates.start).and(in_table(&dates.end)).is_some();
+    let is_missing = |field: &&FieldRef| !dates.contains(field.name()) && in_changes(field.name()).is_none();
+    match table.fields().iter().find(is_missing).filter(|_| has_dates) {
         Some(missing) => refuse(missing, "the changes lack this column of the table", "give whole rows"),
-        None => Ok(table),
+        None => Ok(table.clone()),
     }
 }
 

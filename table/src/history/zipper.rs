@@ -9,7 +9,7 @@ use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::hive_type::type_text;
 use pilaster_scan::layout::batch_of;
 use pilaster_scan::predicate::{Filter, col};
-use pilaster_scan::types::find_field;
+use pilaster_scan::types::{field_finder, find_field};
 use pilaster_scan::{Error, Result, SortKey};
 use pilaster_text::spell_cells;
 
@@ -114,8 +114,9 @@ impl Zipper {
 
     /// The day's rows as the open rows that they would become.
     pub fn tag_new(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let find = field_finder(batch.schema_ref().fields());
         let column = |(position, field): (usize, &Arc<Field>)| {
-            let Some(found) = find_field(batch.schema_ref().fields(), field.name()) else {
+            let Some(found) = find(field.name()) else {
                 let day = if position == self.start { self.day.to_string() } else { OPEN_END.into() };
                 return self.dates(&day, position, batch.num_rows());
             };
