@@ -25,7 +25,8 @@ fn held() -> MutexGuard<'static, Vec<PathBuf>> {
 
 /// Gives up every unfinished write of a table, for a program that is about to die of a signal.
 pub fn abandon_all() {
-    for folder in held().drain(..) {
+    // A stage with an old state may have the only copy of its table.
+    for folder in held().drain(..).filter(|folder| !folder.join(OLD).exists()) {
         // Writers are still adding files, and cannot follow the folder to its new name.
         let _ = fs::rename(folder.join("new"), folder.join("abandoned"));
         let _ = fs::remove_dir_all(folder);
@@ -47,7 +48,7 @@ pub struct Stage {
     folder: PathBuf,
     /// The table's top folder.
     root: PathBuf,
-    _lock: File,
+    lock: File,
 }
 
 fn folder_beside(root: &Path) -> PathBuf {
@@ -103,7 +104,7 @@ impl Stage {
             }
             let mut options = OpenOptions::new();
             options.read(true).write(true).create(true).custom_flags(rustix::fs::OFlags::NOFOLLOW.bits() as i32);
-            let mut lock = match disk::step(&path, || options.open(&path)) {
+            let lock = match disk::step(&path, || options.open(&path)) {
                 Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::NotFound) => continue,
                 opened => opened?,
             };
@@ -116,17 +117,17 @@ impl Stage {
             if fs::metadata(&path).map(|found| found.ino()).ok() != Some(lock.metadata()?.ino()) {
                 continue;
             }
-            match io::read_to_string(&lock)?.as_str() {
-                "" => disk::step(&path, || lock.write_all(FORMAT.as_bytes()))?,
-                FORMAT => {}
-                _ => {
-                    return Err(Error::unsupported("a newer Pilaster left an unfinished write here")
-                        .in_file(folder.display())
-                        .with_help("run any command of that version on the table"));
-                }
+            let content = io::read_to_string(&lock)?;
+            if !FORMAT.starts_with(&content) {
+                return Err(Error::unsupported("a newer Pilaster left an unfinished write here")
+                    .in_file(folder.display())
+                    .with_help("run any command of that version on the table"));
             }
             held().push(folder.clone());
-            return Ok(Some(Self { folder, root: root.to_owned(), _lock: lock }));
+            // It is made first, so that a full disk leaves no folder behind.
+            let stage = Self { folder, root: root.to_owned(), lock };
+            disk::step(&path, || (&stage.lock).write_all(&FORMAT.as_bytes()[content.len()..]))?;
+            return Ok(Some(stage));
         }
     }
 
@@ -169,9 +170,10 @@ impl Stage {
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        held().retain(|folder| *folder != self.folder);
         // What cannot be removed now is left for the next command.
-        let _ = (self.clear())
+        let cleared = self.clear();
+        held().retain(|folder| *folder != self.folder);
+        let _ = cleared
             .and_then(|()| disk::remove_file(&self.folder.join("lock")))
             .and_then(|()| disk::remove_empty_folder(&self.folder));
     }
