@@ -23,6 +23,8 @@ pub enum OnBadCell {
     Error,
     /// Hive's way: make it NULL, or cut or round it to fit, and count it.
     Null,
+    /// The same, but a line of JSON that is no object is an error, as it is to Hive's `JsonSerDe`.
+    NullInObjects,
 }
 
 /// `error` or `null`.

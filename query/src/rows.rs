@@ -1,5 +1,6 @@
 //! What a statement gives back.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
@@ -49,26 +50,41 @@ impl Iterator for Rows {
 
 /// What the user should hear of a statement, such as how many bad cells became NULL.
 #[derive(Clone, Default)]
-pub struct Warnings(Arc<Mutex<(Vec<Dataset>, Vec<String>)>>);
+pub struct Warnings(Arc<Mutex<Noted>>);
+
+#[derive(Default)]
+struct Noted {
+    files: Vec<Dataset>,
+    texts: Vec<String>,
+    /// By file, and by what befell its lines or cells.
+    counts: BTreeMap<(String, &'static str), usize>,
+}
 
 impl Warnings {
-    fn lock(&self) -> MutexGuard<'_, (Vec<Dataset>, Vec<String>)> {
+    fn lock(&self) -> MutexGuard<'_, Noted> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn watch(&self, files: impl IntoIterator<Item = Dataset>) {
-        self.lock().0.extend(files);
+        self.lock().files.extend(files);
     }
 
     pub(crate) fn add(&self, warnings: impl IntoIterator<Item = String>) {
-        self.lock().1.extend(warnings);
+        self.lock().texts.extend(warnings);
+    }
+
+    pub(crate) fn count(&self, file: &str, loss: &'static str, count: usize) {
+        if count > 0 {
+            *self.lock().counts.entry((file.to_owned(), loss)).or_default() += count;
+        }
     }
 
     /// Those of the rows read so far.
     pub fn list(&self) -> Vec<String> {
         const MOST: usize = 10;
         let (held, mut seen) = (self.lock(), std::collections::HashSet::new());
-        let all = held.1.iter().cloned().chain(held.0.iter().flat_map(Dataset::warnings));
+        let counted = held.counts.iter().map(|((file, loss), count)| format!("{file}: {loss}: {count}"));
+        let all = held.texts.iter().cloned().chain(counted).chain(held.files.iter().flat_map(Dataset::warnings));
         let mut all: Vec<String> = all.filter(|warning| seen.insert(warning.clone())).collect();
         let more = all.split_off(all.len().min(MOST)).len();
         all.extend((more > 0).then(|| format!("and {more} more warnings")));

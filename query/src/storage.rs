@@ -157,7 +157,7 @@ impl<'a> Stored<'a> {
             skip_footer_lines: lines("skip.footer.line.count")?,
             last_column_takes_rest: self.storage.serde == Serde::Delimited
                 && self.flag("serialization.last.column.takes.rest")?,
-            on_bad_cell: OnBadCell::Null,
+            on_bad_cell: if self.storage.serde == Serde::Json { OnBadCell::NullInObjects } else { OnBadCell::Null },
             ..text
         })
     }

@@ -3,10 +3,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod cases;
+mod hostile;
 mod joins;
 mod output;
+mod ownership;
 mod queries;
 mod safety;
+mod saved;
 
 use std::fs;
 use std::path::Path;
@@ -34,7 +37,7 @@ impl Home {
 
     fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pilaster"));
-        command.current_dir(self.path()).env("TZ", "UTC");
+        command.current_dir(self.path()).env("TZ", "UTC").env("HOME", self.path().join("home"));
         command
     }
 
@@ -62,7 +65,7 @@ impl Home {
         let mut found = Vec::new();
         for entry in fs::read_dir(self.path().join(folder)).unwrap().map(Result::unwrap) {
             let name = entry.file_name().into_string().unwrap();
-            match entry.path().is_dir() {
+            match entry.file_type().unwrap().is_dir() {
                 true => {
                     found.extend(self.files(&format!("{folder}/{name}")).iter().map(|inner| format!("{name}/{inner}")))
                 }
@@ -74,7 +77,8 @@ impl Home {
     }
 
     fn contents(&self) -> Vec<(String, Vec<u8>)> {
-        self.files(".").into_iter().map(|name| (name.clone(), fs::read(self.path().join(name)).unwrap())).collect()
+        let read = |path: &Path| if path.is_symlink() { Vec::new() } else { fs::read(path).unwrap() };
+        self.files(".").into_iter().map(|name| (name.clone(), read(&self.path().join(name)))).collect()
     }
 
     fn write(&self, name: &str, content: impl AsRef<[u8]>) {

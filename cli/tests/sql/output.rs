@@ -63,3 +63,24 @@ fn bad_cells_and_values_that_will_not_read_back_are_reported() {
     let said = String::from_utf8(home.sql("insert into t select n, 'a,b' from t").stderr).unwrap();
     assert!(said.contains("became NULL: 1") && said.contains("ESCAPED BY"), "{said}");
 }
+
+#[test]
+fn no_serde_loses_a_line_or_a_cell_in_silence() {
+    let declared =
+        |name: &str, serde: &str| format!("create external table {name} (n int, s string) {serde} location '{name}';");
+    let home = Home::with(&[
+        declared("r", "row format serde 'org.apache.hadoop.hive.serde2.RegexSerDe' with serdeproperties ('input.regex'='(.*)::(.*)')"),
+        declared("m", "row format serde 'org.apache.hadoop.hive.contrib.serde2.MultiDelimitSerDe' with serdeproperties ('field.delim'='::')"),
+        declared("j", "stored as jsonfile"),
+    ].concat());
+    for (table, loss) in [("r", "do not match input.regex, read as rows of NULL: 1"), ("m", "padded with NULL: 1")] {
+        home.write(&format!("{table}/rows"), "1::a\nx::b\ny::c\n::d\n5\n");
+        let said = String::from_utf8(home.sql(&format!("select * from {table}")).stderr).unwrap();
+        assert!(said.contains(loss) && said.contains("became NULL: 2"), "{said}");
+    }
+    let objects = "{\"n\":1,\"other\":2}\n\n{\"n\":\"x\",\"s\":\"b\"}\n";
+    home.write("j/rows", objects);
+    assert_eq!(home.ok("select * from j"), "1 NULL;NULL b");
+    home.write("j/rows", format!("{objects}{{\"n\":3,\n"));
+    home.fails("select * from j", "line 4: this line is not a JSON object");
+}

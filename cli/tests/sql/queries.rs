@@ -195,3 +195,51 @@ fn a_correlation_that_no_join_can_stand_for_is_refused() {
     home.fails("select k from p where 1 in (select rank() over (order by j) from q where q.k = p.k)", "under a window");
     assert_eq!(home.ok(&exists("q left join q z on z.k = q.k + 5 where q.k = p.k")), "1;2");
 }
+
+#[test]
+fn a_sum_of_decimals_is_exact_or_null() {
+    let most = "9".repeat(38);
+    let home = Home::with(&format!(
+        "create table t (k int, n int, d decimal(38,0)) stored as orc;
+         insert into t values (1, 1, {most}), (1, 2, {most} - 1), (1, 3, {most} - 2), (2, 4, {most}), (2, 5, {most}),
+             (2, 6, -{most}), (2, 7, -{most}), (2, 8, 7), (3, 9, null)"
+    ));
+    assert_eq!(home.ok("select k, sum(d), sum(distinct d) from t group by k"), "1 NULL NULL;2 7 7;3 NULL NULL");
+    assert_eq!(home.ok("select sum(d), avg(d) from t where k = 1; select sum(d) from t where k = 9"), "NULL NULL;NULL");
+    let sliding = "select sum(d) over (order by n rows 2 preceding) from t where n > 1 order by n";
+    assert_eq!(home.ok(sliding), format!("{0}8;NULL;NULL;NULL;{most};-{most};NULL;-{0}2", &most[1..]));
+    assert_eq!(home.ok("select sum(cast(n / 4 as decimal(30,2))) from t"), "11.25");
+}
+
+#[test]
+fn a_long_list_of_tuples_gives_what_its_comparisons_do() {
+    let home = Home::with(
+        "create table t stored as orc as select a, b from (select explode(array(1, 2, 3, 900, null)) a) x,
+         (select explode(array('v1', 'v2', 'w', null)) b) y",
+    );
+    for others in [&[][..], &[("3", "null")], &[("3.0", "'w'"), ("a", "'v1'"), ("9e2", "'w'")]] {
+        let numbered: Vec<_> = (1..60).filter(|n| *n != 3).map(|n| (n.to_string(), format!("'v{n}'"))).collect();
+        let pairs = || numbered.iter().map(|(a, b)| (a.as_str(), b.as_str())).chain(others.iter().copied());
+        let listed =
+            format!("(a, b) in ({})", pairs().map(|(a, b)| format!("({a}, {b})")).collect::<Vec<_>>().join(","));
+        let spelled = pairs().map(|(a, b)| format!("a = {a} and b = {b}")).collect::<Vec<_>>().join(" or ");
+        let script = |test: &str| {
+            let uses = [format!("({test})"), format!("not ({test})"), format!("({test}) and a in (3, 900, 901, 902)")];
+            let each =
+                |own: &String| format!("select a, b, {own} from t order by a, b; select count(*) from t where {own}");
+            home.ok(&uses.iter().map(each).collect::<Vec<_>>().join(";"))
+        };
+        assert_eq!(script(&listed), script(&spelled));
+    }
+}
+
+#[test]
+fn help_names_what_a_script_can_do() {
+    let home = Home::with(
+        "create external table c (a string) row format serde 'org.apache.hadoop.hive.serde2.OpenCSVSerde' location 'c'",
+    );
+    home.write("c/rows", "\"open\n");
+    home.fails("select * from c", "never closed; if quotes are data, declare a table with ROW FORMAT DELIMITED");
+    home.write("latin.csv", b"caf\xe9,b\n1,2\n");
+    home.fails("select * from 'latin.csv'", "serialization.encoding");
+}

@@ -44,11 +44,51 @@ fn a_statement_that_fails_changes_nothing() {
 }
 
 #[test]
-fn a_managed_table_cannot_take_the_warehouse_with_it() {
-    let home = Home::with(&format!("{TABLES}; create table everything (n int) location '.'"));
-    ["drop table everything", "truncate table everything"]
-        .iter()
-        .for_each(|script| home.fails(script, "holds the warehouse"));
+fn a_multi_insert_changes_no_table_if_its_last_cannot_be_committed() {
+    let home =
+        Home::with(&format!("{TABLES}; create table z (n int) partitioned by (p int); insert into z values (4, 1)"));
+    std::fs::rename(home.path().join("warehouse/z/p=1"), home.path().join("moved")).unwrap();
+    std::os::unix::fs::symlink("../../moved", home.path().join("warehouse/z/p=1")).unwrap();
+    home.fails("from u insert into t select n, 9 insert overwrite table u select 0 insert into z select n, 1", "link");
+}
+
+#[test]
+fn a_closed_pipe_does_not_end_a_script_half_way() {
+    let (home, (reader, writer)) = (Home::with(TABLES), std::io::pipe().unwrap());
+    drop(reader);
+    let mut command = home.command();
+    assert!(
+        command
+            .args(["sql", "-e", "select * from t; insert into u values (4)"])
+            .stdout(writer)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert_eq!(home.ok("select * from u"), "3;4");
+}
+
+/// Each join would keep the only thread for hours.
+#[test]
+fn a_cancelled_join_gives_its_thread_back() {
+    use pilaster::sql::{Session, SessionOptions};
+    let home = Home::with("create table n stored as orc as select posexplode(split(space(299999), ' '))");
+    let options = SessionOptions { workers: Some(pilaster::Workers::new(1).unwrap()), memory_limit: None };
+    let mut session = Session::open(home.path().join("warehouse"), &options).unwrap();
+    for join in ["a.pos + b.pos < 0", "a.val = b.val and a.pos + b.pos < 0", "a.val = b.val", "true"] {
+        let canceller = session.canceller();
+        let (ended, has_ended) = std::sync::mpsc::channel::<()>();
+        let cancelling = std::thread::spawn(move || {
+            while has_ended.recv_timeout(std::time::Duration::from_secs(1)).is_err() {
+                canceller.cancel();
+            }
+        });
+        let error = session.sql(&format!("select max(a.pos - b.pos) from n a join n b on {join}")).err().unwrap();
+        ended.send(()).map(|()| cancelling.join().unwrap()).unwrap();
+        assert!(error.to_string().contains("cancelled"), "{error}");
+        assert_eq!(session.sql("select max(pos) from n").unwrap().count(), 1);
+    }
 }
 
 #[test]

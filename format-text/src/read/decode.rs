@@ -146,6 +146,11 @@ impl Decoder {
             let (array, lost) = column.finish()?;
             if self.is_json() {
                 losses.absorb(lost, |cell| cell);
+                let is_checked = self.plan.needs_objects && array.null_count() > 0;
+                if let Some(row) = is_checked.then(|| (0..array.len()).find(|row| array.is_null(*row))).flatten() {
+                    let help = "mend or remove it; each line must be one whole object".into();
+                    losses.first = Some(BadCell { row, error: Error::corrupt("this line is not a JSON object"), help });
+                }
                 return Ok(array.as_struct().columns().to_vec());
             }
             let name = self.scan.schema.field(wanted[index]).name();
@@ -179,7 +184,7 @@ impl Decoder {
             |field: &&FieldRef| error.column().map_or(help.is_empty(), |path| path.starts_with(field.name()));
         let error = match grown.clone().find(is_cause).or_else(|| grown.next().filter(|_| self.plan.forgives)) {
             Some(field) => error.with_wider_type(field.data_type().clone()).with_help(INFERRED_TOO_EARLY),
-            None if self.plan.forgives => return Ok(()),
+            None if self.plan.forgives && error.kind() != pilaster_scan::ErrorKind::Corrupt => return Ok(()),
             None => error.with_help(if help.is_empty() { "give --schema" } else { &help }),
         };
         let position = row_start(row, chunk);

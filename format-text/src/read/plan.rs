@@ -36,6 +36,8 @@ pub struct Plan {
     pub imposed: Vec<(String, DataType)>,
     /// Bad cells become NULL.
     pub forgives: bool,
+    /// A line of JSON that is no object is not forgiven.
+    pub needs_objects: bool,
     pub notes: Vec<String>,
     most_width: usize,
     sizes: Sizes,
@@ -72,13 +74,13 @@ impl Plan {
         let spelling = Spelling {
             lenient: matches!(family, Family::Csv | Family::OpenCsv) || options.decimal_comma == Some(true),
             inferred: is_inferred,
-            only_java_words: family == Family::Hive && options.on_bad_cell == OnBadCell::Null,
+            only_java_words: family == Family::Hive && options.on_bad_cell != OnBadCell::Error,
             decimal_mark: options.decimal_comma.map(|comma| if comma { b',' } else { b'.' }),
             date_order: options.date_order,
             ..Spelling::default()
         };
         let (forgives, is_hive_s) =
-            (options.on_bad_cell == OnBadCell::Null, matches!(family, Family::Hive | Family::OpenCsv));
+            (options.on_bad_cell != OnBadCell::Error, matches!(family, Family::Hive | Family::OpenCsv));
         let mut plan = Self {
             shape: RowShape {
                 width: header.width.max(1),
@@ -95,6 +97,7 @@ impl Plan {
             inferred: is_inferred.then(|| Members::named(header.names)),
             imposed: Vec::new(),
             forgives,
+            needs_objects: options.on_bad_cell == OnBadCell::NullInObjects,
             notes: header.notes,
             most_width: header.most_width,
             sizes,

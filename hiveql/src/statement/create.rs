@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field};
-use pilaster_scan::hive_type::parse_schema;
+use pilaster_scan::hive_type::{parse_schema, quoted};
 use pilaster_scan::{Error, Result, SortKey};
 use sqlparser::tokenizer::Token;
 
@@ -130,9 +130,10 @@ impl Cursor<'_> {
                 Token::ShiftRight => -2,
                 other => nesting(other),
             };
-            match self.sees("comment") && matches!(self.rest[1].token, Token::SingleQuotedString(_)) {
-                true => self.skip(1),
-                false => text += &self.peek().to_string().to_lowercase(),
+            match self.peek() {
+                _ if self.sees("comment") && matches!(self.rest[1].token, Token::SingleQuotedString(_)) => self.skip(1),
+                Token::Word(word) if word.quote_style.is_some() => text += &quoted(&word.value.to_lowercase()),
+                other => text += &other.to_string().to_lowercase(),
             }
             self.skip(1);
         }

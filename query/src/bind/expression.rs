@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use datafusion::logical_expr::{Expr, Operator, lit};
+use datafusion::logical_expr::{Expr, lit};
 use pilaster_hiveql::syntax::{self, ExprKind, Window};
 use pilaster_scan::{Error, Result};
 use pilaster_text::hive_values;
@@ -11,7 +11,7 @@ use super::grouping::Collected;
 use super::subquery::from_inside;
 use super::{Binder, Named, Surroundings};
 use crate::error::{unknown, wrong};
-use crate::functions::{self, aggregates, balanced, collections, comparable, generators};
+use crate::functions::{self, aggregates, collections, generators};
 use crate::typed::Typed;
 use crate::types::{MOST_DIGITS, Type};
 
@@ -193,27 +193,12 @@ impl Binder<'_> {
         match name {
             "grouping" => self.grouping_bits(Some(self.expressions(&call.arguments, scope)?), scope),
             "in" if call.arguments.iter().all(|own| parts_of_tuple(own).is_some()) => {
-                self.tuple_in(&call.arguments, scope)
+                let tuples = call.arguments.iter().filter_map(parts_of_tuple).map(|own| self.expressions(own, scope));
+                let tuples = tuples.collect::<Result<Vec<_>>>()?;
+                functions::tuple_in(&self.context, &tuples[0], &tuples[1..])
             }
             _ => self.context.call(name, self.expressions(&call.arguments, scope)?),
         }
-    }
-
-    /// `(a, b) IN ((1, 2), (3, 4))`, whose parts each meet in their own type.
-    fn tuple_in(&self, tuples: &[syntax::Expr], scope: Scope) -> Result<Typed> {
-        let bound = tuples.iter().filter_map(parts_of_tuple).map(|parts| self.expressions(parts, scope));
-        let tuples = bound.collect::<Result<Vec<_>>>()?;
-        let is_equal = |other: &Vec<Typed>| {
-            if other.len() != tuples[0].len() {
-                return wrong("the tuples differ in length");
-            }
-            let pairs = tuples[0]
-                .iter()
-                .zip(other)
-                .map(|(a, b)| comparable(&self.context, a.clone(), b.clone()).map(|(a, b)| a.eq(b)));
-            Ok(balanced(pairs.collect::<Result<_>>()?, Operator::And))
-        };
-        Ok(Typed::boolean(balanced(tuples[1..].iter().map(is_equal).collect::<Result<_>>()?, Operator::Or)))
     }
 }
 

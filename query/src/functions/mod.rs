@@ -16,6 +16,7 @@ mod operators;
 pub(crate) mod regexp;
 mod spelling;
 mod strings;
+mod tuples;
 mod url;
 
 use pilaster_scan::{Error, Result};
@@ -24,6 +25,7 @@ pub(crate) use self::comparisons::{balanced, comparable};
 pub(crate) use self::dates::{Clock, interval, seconds_and_nanos};
 pub(crate) use self::kernel::opaque;
 pub(crate) use self::math::hash;
+pub(crate) use self::tuples::tuple_in;
 use crate::error::{unknown, wrong};
 use crate::settings::Settings;
 use crate::typed::Typed;

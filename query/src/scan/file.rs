@@ -47,6 +47,7 @@ enum Supply {
 /// The steps from a batch of the reader's to one of the scan's.
 struct Steps {
     source: Source,
+    file: String,
     /// The columns that are needed, by their positions in the table.
     supplies: Vec<(usize, Supply)>,
     lines: Option<(Arc<LineFormat>, Vec<usize>)>,
@@ -135,6 +136,7 @@ impl File {
         let moved = |expr: PhysicalExprRef| reassign_expr_columns(expr, &schema).ours();
         let steps = Arc::new(Steps {
             source: source.clone(),
+            file: self.dataset.name().unwrap_or_default().to_owned(),
             supplies: needed.iter().map(supply).collect::<Result<_>>()?,
             lines: self.lines.clone().map(|format| (format, read.clone())),
             filters: left_over
@@ -174,11 +176,24 @@ fn first_rows(splits: Splits, count: u64) -> Splits {
 }
 
 impl Steps {
+    fn count_bad_cells(&self, texts: &[ArrayRef], converted: &RecordBatch) {
+        for ((_, supply), values) in self.supplies.iter().zip(converted.columns()) {
+            let Supply::Read(at, _) = supply else { continue };
+            let cells = texts[*at].as_string_view().iter().enumerate();
+            let lost = cells.filter(|(row, text)| values.is_null(*row) && text.is_some_and(|own| !own.is_empty()));
+            let loss = "cells that did not fit their type and became NULL";
+            self.source.context.warnings.count(&self.file, loss, lost.count());
+        }
+    }
+
     fn apply(&self, read: &RecordBatch) -> Result<RecordBatch> {
         let (mut rows, Source { columns: table, context, .. }) = (read.num_rows(), &self.source);
         let mut arrays = match &self.lines {
             Some((format, positions)) => {
-                format.fields(for_engine(read.column(0), &Type::String)?.as_string_view(), positions)?
+                let lines = for_engine(read.column(0), &Type::String)?;
+                let (fields, lacking) = format.fields(lines.as_string_view(), positions)?;
+                context.warnings.count(&self.file, format.loss(), lacking);
+                fields
             }
             None => read.columns().to_vec(),
         };
@@ -208,6 +223,9 @@ impl Steps {
             rows = kept.count();
         }
         let batch = converted(&arrays, rows, &|_| true)?;
+        if self.lines.is_some() {
+            self.count_bad_cells(&arrays, &batch);
+        }
         let project = |batch: RecordBatch, exprs: &mut dyn Iterator<Item = &PhysicalExprRef>, schema| {
             let columns =
                 exprs.map(|expr| expr.evaluate(&batch).and_then(|own| own.into_array(batch.num_rows())).ours());

@@ -46,8 +46,9 @@ impl LineFormat {
         }))
     }
 
-    /// The text of the fields at `positions`.
-    pub fn fields(&self, lines: &StringViewArray, positions: &[usize]) -> Result<Vec<ArrayRef>> {
+    /// The text of the fields at `positions`, and the number of lines that lack some.
+    pub fn fields(&self, lines: &StringViewArray, positions: &[usize]) -> Result<(Vec<ArrayRef>, usize)> {
+        let (width, mut lacking) = (positions.iter().max().map_or(0, |last| last + 1), 0);
         let mut columns: Vec<_> = positions.iter().map(|_| StringViewBuilder::new()).collect();
         for line in lines.iter().map(|line| line.unwrap_or("\\N")) {
             let fields: Vec<Option<&str>> = match self {
@@ -62,11 +63,20 @@ impl LineFormat {
                     line.split(delimiter.as_str()).map(|field| Some(field).filter(|own| own != null)).collect()
                 }
             };
+            lacking += usize::from(fields.len() < width);
             columns
                 .iter_mut()
                 .zip(positions)
                 .for_each(|(column, position)| column.append_option(fields.get(*position).copied().flatten()));
         }
-        Ok(columns.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef).collect())
+        Ok((columns.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef).collect(), lacking))
+    }
+
+    /// What is said of the lines that lack fields.
+    pub fn loss(&self) -> &'static str {
+        match self {
+            Self::Regex(_) => "lines that do not match input.regex, read as rows of NULL",
+            Self::Delimited { .. } => "rows with too few fields, padded with NULL",
+        }
     }
 }
