@@ -15,6 +15,8 @@
 //! # }
 //! ```
 
+#![warn(missing_docs)]
+
 use std::path::Path;
 
 pub use arrow_array::{self, RecordBatch};
@@ -43,8 +45,9 @@ pub use pilaster_table::{
 };
 pub use pilaster_text::{self as text, TextFormat, TextOptions};
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/library.md")]
+// It is a link to docs/library.md, some of whose examples need `sql`.
+#[cfg(all(doctest, feature = "sql"))]
+#[doc = include_str!("../README.md")]
 struct ManualExamples;
 
 /// Opens a file, a table folder or a glob with default settings. See [`Dataset::open`] for more.

@@ -9,8 +9,11 @@ use pilaster_scan::{Error, Result};
 pub enum TextFormat {
     /// What Hive's `LazySimpleSerDe` stores.
     Hive,
+    /// Quoted fields, by default with a header. The delimiter is inferred, and written as a comma.
     Csv,
+    /// CSV with tabs.
     Tsv,
+    /// One JSON object a line.
     JsonLines,
     /// What Hive's command line prints for a query. It can only be written.
     HiveResult,
@@ -19,6 +22,7 @@ pub enum TextFormat {
 /// What to do with a cell that does not fit its declared type.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum OnBadCell {
+    /// Stop, naming the line, column and value.
     #[default]
     Error,
     /// Hive's way: make it NULL, or cut or round it to fit, and count it.
@@ -43,7 +47,9 @@ impl FromStr for OnBadCell {
 /// How to read `01/02/2024`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DateOrder {
+    /// The first of February.
     DayFirst,
+    /// The second of January.
     MonthFirst,
 }
 
@@ -65,6 +71,7 @@ impl FromStr for DateOrder {
 pub enum Quote {
     /// Quotes are data.
     None,
+    /// This byte, usually `"`.
     Byte(u8),
 }
 
@@ -82,6 +89,7 @@ impl FromStr for Quote {
 /// A setting that means nothing for the format or the direction is refused.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct TextOptions {
+    /// Separates fields.
     pub delimiter: Option<u8>,
     /// Separates the items of a column. In CSV it replaces JSON as the spelling of nested values.
     pub collection_delimiter: Option<u8>,
@@ -89,12 +97,15 @@ pub struct TextOptions {
     pub map_key_delimiter: Option<u8>,
     /// The text that stands for NULL.
     pub null: Option<String>,
+    /// Makes the next byte data.
     pub escape: Option<u8>,
+    /// What encloses a CSV field.
     pub quote: Option<Quote>,
     /// Whether the first row names the columns.
     pub header: Option<bool>,
     /// Lines to drop from the start, before any header is looked for.
     pub skip_header_lines: usize,
+    /// Lines to drop from the end.
     pub skip_footer_lines: usize,
     /// The last column also holds the delimiters and fields after it.
     pub last_column_takes_rest: bool,
@@ -102,7 +113,9 @@ pub struct TextOptions {
     pub open_csv: bool,
     /// A label from the WHATWG Encoding Standard, such as `gbk`.
     pub encoding: Option<String>,
+    /// What to do with a cell that does not fit its declared type.
     pub on_bad_cell: OnBadCell,
+    /// How to read `01/02/2024`, where the other dates do not show it.
     pub date_order: Option<DateOrder>,
     /// Whether the decimal mark is a comma rather than a point.
     pub decimal_comma: Option<bool>,

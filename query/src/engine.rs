@@ -43,6 +43,7 @@ const MEMORY_PER_BATCH_ROW: usize = 32 << 10;
 pub struct Canceller(watch::Sender<bool>);
 
 impl Canceller {
+    /// Makes the running statement fail soon. The next script runs as usual.
     pub fn cancel(&self) {
         self.0.send_replace(true);
     }

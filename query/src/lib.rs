@@ -12,6 +12,8 @@
 //! # }
 //! ```
 
+#![warn(missing_docs)]
+
 mod bind;
 mod engine;
 mod error;
@@ -28,7 +30,9 @@ mod tables;
 mod typed;
 mod types;
 
+pub use datafusion;
 pub use engine::Canceller;
 pub use pilaster_hiveql::split_script;
 pub use rows::{Rows, Warnings};
+pub use scan::register::{Warehouse, register_files, register_warehouse, table_provider};
 pub use session::{Flow, Outcome, Session, SessionOptions};

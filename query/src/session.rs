@@ -18,6 +18,7 @@ use crate::tables::Tables;
 
 const DEEPEST_SOURCE: usize = 16;
 
+/// The resources of a [`Session`].
 #[derive(Debug, Clone, Default)]
 pub struct SessionOptions {
     /// If not given, a shared pool with a thread for each core.
@@ -44,12 +45,14 @@ pub struct Outcome {
     pub rows_written: Option<u64>,
     /// Complete once the rows have been taken.
     pub warnings: Warnings,
+    /// When the statement began.
     pub started: Instant,
 }
 
 /// How a script ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Flow {
+    /// After its last statement.
     Ended,
     /// At `QUIT` or `EXIT`.
     Quit,
@@ -69,14 +72,17 @@ impl Session {
         self.settings.set(key, value)
     }
 
+    /// The value of a setting or variable, under the key that [`Self::set`] takes.
     pub fn setting(&self, key: &str) -> Option<&str> {
         self.settings.get(key)
     }
 
+    /// The current database.
     pub fn database(&self) -> &str {
         &self.tables.database
     }
 
+    /// A handle that stops the running statement from another thread.
     pub fn canceller(&self) -> Canceller {
         self.engine.canceller.clone()
     }

@@ -12,9 +12,12 @@ pub const NANOS_PER_SECOND: i64 = 1_000_000_000;
 /// 1582-10-15. From this day on the calendars agree.
 pub const GREGORIAN_START: i64 = -141_427;
 
+/// How a file counts the days before 1582-10-15.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Calendar {
+    /// Julian, as Java's older classes and Hive 2 do.
     Hybrid,
+    /// Gregorian throughout, as Arrow does.
     Proleptic,
 }
 

@@ -82,6 +82,7 @@ impl Slot {
 }
 
 impl OrderedBatches {
+    /// Nothing is decoded before the first batch is asked for.
     pub fn new(splits: Splits, workers: &Workers) -> Self {
         Self {
             waiting: Some(splits),

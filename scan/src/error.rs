@@ -5,8 +5,10 @@ use std::io;
 
 use arrow_schema::{ArrowError, DataType};
 
+/// The result of any call that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// What sort of thing went wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -24,6 +26,7 @@ pub enum ErrorKind {
     InvalidArgument,
 }
 
+/// What went wrong, where, and often the way out. It prints as one line.
 #[derive(Debug, Clone)]
 pub struct Error(Box<Details>);
 
@@ -42,6 +45,7 @@ struct Details {
 }
 
 impl Error {
+    /// An error with no place yet.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
         Self(Box::new(Details {
@@ -58,22 +62,27 @@ impl Error {
         }))
     }
 
+    /// An error of the kind [`ErrorKind::Truncated`].
     pub fn truncated(message: impl Display) -> Self {
         Self::new(ErrorKind::Truncated, message)
     }
 
+    /// An error of the kind [`ErrorKind::Corrupt`].
     pub fn corrupt(message: impl Display) -> Self {
         Self::new(ErrorKind::Corrupt, message)
     }
 
+    /// An error of the kind [`ErrorKind::Unsupported`].
     pub fn unsupported(message: impl Display) -> Self {
         Self::new(ErrorKind::Unsupported, message)
     }
 
+    /// An error of the kind [`ErrorKind::BadValue`].
     pub fn bad_value(message: impl Display) -> Self {
         Self::new(ErrorKind::BadValue, message)
     }
 
+    /// An error of the kind [`ErrorKind::InvalidArgument`].
     pub fn invalid_argument(message: impl Display) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
     }
@@ -144,14 +153,17 @@ impl Error {
         self
     }
 
+    /// What sort of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
+    /// The file's path, as it was given or found.
     pub fn file(&self) -> Option<&str> {
         self.0.file.as_deref()
     }
 
+    /// The line of a text file, counted from 1.
     pub fn line(&self) -> Option<u64> {
         self.0.line
     }
@@ -166,10 +178,12 @@ impl Error {
         self.0.row
     }
 
+    /// The column, as a dotted path if it is nested.
     pub fn column(&self) -> Option<&str> {
         self.0.column.as_deref()
     }
 
+    /// A type that would hold the value that did not fit.
     pub fn wider_type(&self) -> Option<&DataType> {
         self.0.wider_type.as_ref()
     }

@@ -21,16 +21,23 @@ pub struct WriterHints {
 /// A codec as users name it. Each format refuses those that it cannot write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Compression {
+    /// No compression.
     None,
     /// Deflate: `ZLIB` in ORC, `GZIP` in Parquet, `.deflate` for text.
     Zlib,
     /// The same as [`Compression::Zlib`] in ORC and Parquet; `.gz` for text.
     Gzip,
+    /// Quick, and read everywhere.
     Snappy,
+    /// Quick. In Parquet it is `LZ4_RAW`.
     Lz4,
+    /// It can only be read.
     Lzo,
+    /// The default, for its size and speed.
     Zstd,
+    /// Small and slow. Not for text.
     Brotli,
+    /// Only for text.
     Bzip2,
 }
 
@@ -90,7 +97,9 @@ impl FromStr for Compat {
 /// A top-level column that rows are ordered by. As in Hive, NULL is the smallest value.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SortKey {
+    /// The column's name.
     pub column: String,
+    /// The largest values come first.
     pub descending: bool,
 }
 
@@ -133,7 +142,9 @@ pub fn parse_time_unit(name: &str) -> Result<TimeUnit> {
 pub struct WriteOptions {
     /// The codec. If not given, it follows from `compat`.
     pub compression: Option<Compression>,
+    /// The codec's level. If not given, the writer chooses.
     pub level: Option<i32>,
+    /// Which readers must be able to open the output.
     pub compat: Compat,
     /// Columns that get Bloom filters. A nested column is named by its dotted path.
     pub bloom_columns: Vec<String>,
@@ -149,6 +160,7 @@ pub struct WriteOptions {
     pub sorted_by: Vec<SortKey>,
     /// Nanosecond timestamps may lie outside the years 1677 to 2262, which 64 bits of nanoseconds cannot hold.
     pub wide_timestamps: bool,
+    /// Keys and values to attach to the file.
     pub metadata: UserMetadata,
 }
 
@@ -168,6 +180,7 @@ impl WriteOptions {
         }
     }
 
+    #[doc(hidden)]
     pub fn checked_false_positives(&self) -> Result<f64> {
         match self.bloom_false_positives.unwrap_or(0.01) {
             share if (1e-9..1.0).contains(&share) => Ok(share),

@@ -10,6 +10,7 @@ use crate::{Error, Result};
 /// Which fields of a row or struct to read. On a list it applies to the elements, and on a map to the values.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Projection {
+    /// Every column or field, whole.
     #[default]
     All,
     /// Field positions in output order, each named once, with what to read of each.
@@ -56,6 +57,7 @@ impl Projection {
         }
     }
 
+    /// The chosen columns of `schema`.
     pub fn apply(&self, schema: &Schema) -> SchemaRef {
         Arc::new(Schema::new_with_metadata(self.apply_to_fields(schema.fields()), schema.metadata().clone()))
     }
@@ -67,6 +69,7 @@ impl Projection {
             .collect()
     }
 
+    /// `field` with only the chosen fields inside it.
     pub fn apply_to_field(&self, field: &FieldRef) -> FieldRef {
         let retyped = |field: &FieldRef, data_type| Arc::new(field.as_ref().clone().with_data_type(data_type));
         match (self, field.data_type()) {

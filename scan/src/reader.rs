@@ -9,7 +9,7 @@ use crate::inspection::{Detail, Inspection};
 use crate::predicate::Filter;
 use crate::pushdown::ScanStats;
 use crate::verify::{RowsDone, Verification};
-use crate::{Error, Projection, Result, RowSelection};
+use crate::{Error, OrderedBatches, Projection, Result, RowSelection, Workers};
 
 /// Keys and values that a file's writer attached to it.
 pub type UserMetadata = Vec<(String, Vec<u8>)>;
@@ -27,6 +27,7 @@ pub type Splits = Box<dyn Iterator<Item = Result<Split>> + Send>;
 /// The part of a file that a scan wants.
 #[derive(Debug, Clone, Default)]
 pub struct ScanRequest {
+    /// The columns.
     pub projection: Projection,
     /// Rows by number. Only given to readers that know their [`TableReader::row_count`].
     pub rows: Option<RowSelection>,
@@ -59,6 +60,12 @@ pub trait TableReader: Send + Sync {
     /// Divides the requested rows into splits. With no columns projected, batches still carry their row counts.
     fn splits(&self, request: &ScanRequest) -> Result<Splits>;
 
+    /// The requested rows in order, in any layout, decoded ahead on [`Workers::shared`].
+    fn batches(&self, request: &ScanRequest) -> Result<OrderedBatches> {
+        Ok(OrderedBatches::new(self.splits(request)?, &Workers::shared()?))
+    }
+
+    /// How the file is stored.
     fn inspect(&self, detail: Detail) -> Result<Inspection>;
 
     /// Decodes everything on the current `rayon` pool, and checks statistics and indexes against it. Text has none.

@@ -9,14 +9,17 @@ pub struct RowSelection {
 }
 
 impl RowSelection {
+    /// The runs of rows, in order and apart.
     pub fn ranges(&self) -> &[Range<u64>] {
         &self.ranges
     }
 
+    /// The number of chosen rows.
     pub fn row_count(&self) -> u64 {
         self.ranges.iter().map(|range| range.end - range.start).sum()
     }
 
+    /// True if no row is chosen.
     pub fn is_empty(&self) -> bool {
         self.ranges.is_empty()
     }
@@ -33,6 +36,7 @@ impl RowSelection {
         overlapping.map(|range| range.start.max(window.start)..range.end.min(window.end)).collect()
     }
 
+    /// The rows that both have.
     pub fn intersection(&self, other: &Self) -> Self {
         other.ranges.iter().flat_map(|range| self.within(range.clone()).ranges).collect()
     }

@@ -10,6 +10,7 @@ use crate::{Error, Result};
 
 /// Bytes that many threads can read at any offset.
 pub trait ByteSource: Send + Sync {
+    /// The number of bytes, which must not change.
     fn size(&self) -> u64;
 
     /// Fills `out` from `offset`. A range past the end is an error.
@@ -56,10 +57,12 @@ pub struct FileSource {
 }
 
 impl FileSource {
+    /// Opens the file for reading.
     pub fn open(path: &Path) -> Result<Self> {
         Self::new(File::open(path)?)
     }
 
+    /// Reads a file that is open already, whatever its position.
     pub fn new(file: File) -> Result<Self> {
         Ok(Self { size: file.metadata()?.len(), file })
     }

@@ -26,6 +26,7 @@ impl fmt::Debug for Workers {
 }
 
 impl Workers {
+    /// Starts a pool of its own, with from 1 to 512 threads.
     pub fn new(threads: usize) -> Result<Self> {
         let builder = ThreadPoolBuilder::new().num_threads(threads.clamp(1, MOST_THREADS)).stack_size(8 << 20);
         let pool = builder.thread_name(|index| format!("pilaster-{index}")).build();
@@ -76,6 +77,7 @@ impl Workers {
 pub struct Pending<T>(Receiver<thread::Result<Result<T>>>);
 
 impl<T> Pending<T> {
+    /// Waits for the task to end.
     pub fn wait(self) -> Result<T> {
         let outcome = self.0.recv().map_err(|gone| Error::from(std::io::Error::other(gone)))?;
         outcome.unwrap_or_else(|panic| resume_unwind(panic))

@@ -16,6 +16,7 @@ use crate::{Pending, Result, Workers, WriteOptions};
 /// A part ends when it reaches either limit.
 #[derive(Debug, Clone, Copy)]
 pub struct PartLimits {
+    /// The most rows.
     pub rows: usize,
     /// Measured in memory, before encoding.
     pub bytes: usize,
@@ -31,16 +32,21 @@ impl PartLimits {
     }
 }
 
+/// The half of a writer that encodes parts, on many threads at once.
 pub trait PartEncoder: Send + Sync + 'static {
+    /// An encoded part.
     type Part: Send + 'static;
 
+    /// Where parts should end.
     fn limits(&self) -> PartLimits;
 
     /// Encodes one part from non-empty batches in any layout. It may use `rayon`. An error's row counts within the part.
     fn encode(&self, batches: Vec<RecordBatch>) -> Result<Self::Part>;
 }
 
+/// The half of a writer that puts parts into the file, in order.
 pub trait PartAppender: Send + 'static {
+    /// An encoded part.
     type Part;
 
     /// Writes a part, and before the first one whatever starts the file.
@@ -57,6 +63,7 @@ pub trait PartAppender: Send + 'static {
 
 /// A writer of any format. Every call must be given the same `out`.
 pub trait TableWriter: Send {
+    /// Takes a batch in any layout. Its bytes may go out in a later call.
     fn write(&mut self, batch: RecordBatch, out: &mut dyn Write) -> Result<()>;
 
     /// Ends the file and returns any warnings.

@@ -44,6 +44,7 @@ impl Scan {
 }
 
 impl Batches {
+    /// The columns. For [`Scan::raw_batches`] they have their logical types.
     pub fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }

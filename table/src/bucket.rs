@@ -18,7 +18,9 @@ const MOST_BUCKETS: u32 = 100_000;
 /// `CLUSTERED BY (columns) INTO count BUCKETS`
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bucketing {
+    /// The columns that are hashed.
     pub columns: Vec<String>,
+    /// The number of buckets.
     pub count: u32,
     /// Hive's `bucketing_version`, 1 or 2. If not given, a new table gets 2, or 1 under `--compat legacy`.
     pub version: Option<u8>,

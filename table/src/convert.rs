@@ -11,15 +11,20 @@ use crate::{Destination, Format, OutputOptions, Scan, Writer};
 /// What a finished write did.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Summary {
+    /// The number of rows.
     pub rows: u64,
+    /// The size of the new files.
     pub bytes_written: u64,
+    /// The number of new files.
     pub files_written: usize,
     /// What the user should hear, such as how many bad cells became NULL.
     pub warnings: Vec<String>,
 }
 
+/// How far a job has come.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Progress {
+    /// The rows done so far.
     pub rows: u64,
     /// From 0 to 1. It is not known for a stream.
     pub fraction: Option<f64>,

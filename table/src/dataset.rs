@@ -21,12 +21,15 @@ use crate::properties::{self, Properties};
 use crate::prune::{FolderFilter, inferred_field, wanted_buckets};
 use crate::{Bucketing, FindOptions, Format, Inputs, Scan, acid, snapshot};
 
+/// How files are read, for [`Dataset::open`].
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
     /// The table's columns, for example from [`parse_schema`](pilaster_scan::hive_type::parse_schema). Text is parsed as these types.
     /// Columns of ORC and Parquet files are matched by name and widened. If not given, the files decide.
     pub schema: Option<SchemaRef>,
+    /// Delimiters, encoding and the like. What is not given is inferred.
     pub text: TextOptions,
+    /// What to assume where ORC or Parquet does not say how its times were written.
     pub hints: WriterHints,
     /// In a string column, read the partition for NULL as `__HIVE_DEFAULT_PARTITION__`, as Hive's queries show it.
     pub partitions_as_hive_prints: bool,
@@ -37,7 +40,9 @@ pub struct ReadOptions {
 /// What the filter of [`FindOptions`] kept from being read.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Pruned {
+    /// Folders that were not listed.
     pub partition_folders: usize,
+    /// Files that were not opened.
     pub bucket_files: usize,
 }
 
@@ -253,6 +258,7 @@ impl Dataset {
         &self.partition_keys
     }
 
+    /// What the filter of [`FindOptions`] kept from being read.
     pub fn pruned(&self) -> Pruned {
         Pruned { partition_folders: self.search.pruned.len(), bucket_files: self.pruned_buckets }
     }
@@ -332,6 +338,7 @@ impl Dataset {
         })
     }
 
+    /// A scan of all columns and rows, which its methods narrow.
     pub fn scan(&self) -> Scan {
         Scan::new(self.clone())
     }

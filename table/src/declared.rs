@@ -21,10 +21,13 @@ use crate::{Bucketing, Dataset, Format, Inputs, ReadOptions};
 /// The folder of a table without partitions, or of one partition.
 #[derive(Debug, Clone)]
 pub struct DeclaredFolder {
+    /// The folder.
     pub path: PathBuf,
+    /// The format of its files.
     pub format: Format,
     /// The columns in the files.
     pub schema: SchemaRef,
+    /// How they are read if they are text.
     pub text: TextOptions,
     /// Columns of ORC and Parquet are matched by position and not by name.
     pub by_position: bool,
@@ -33,7 +36,9 @@ pub struct DeclaredFolder {
 /// Some of a table's buckets.
 #[derive(Debug, Clone)]
 pub struct BucketChoice {
+    /// The number of buckets.
     pub count: u32,
+    /// Those to open.
     pub wanted: BTreeSet<u32>,
 }
 

@@ -9,10 +9,14 @@ use pilaster_text::TextFormat;
 
 use crate::formats::text::codec_of_suffix;
 
+/// A file format. It parses from names such as `orc` and `csv`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
+    /// Apache ORC.
     Orc,
+    /// Apache Parquet.
     Parquet,
+    /// Rows as lines.
     Text(TextFormat),
     /// An Arrow IPC stream. It can only be written.
     Arrow,
@@ -55,8 +59,10 @@ impl Display for Format {
 }
 
 impl Format {
+    /// What Hive stores as `TEXTFILE`.
     pub const HIVE_TEXT: Self = Self::Text(TextFormat::Hive);
 
+    /// True for any [`Format::Text`].
     pub fn is_text(self) -> bool {
         matches!(self, Self::Text(_))
     }

@@ -210,6 +210,7 @@ impl Inputs {
         Err(changed().in_file(root.display()))
     }
 
+    /// True if any input is text.
     pub fn has_text(&self) -> bool {
         self.files.iter().any(|file| file.format.is_text())
     }

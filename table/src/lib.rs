@@ -1,9 +1,12 @@
 //! Files and folders as tables. The `pilaster` crate is the way in.
 
+#![warn(missing_docs)]
+
 mod acid;
 mod advise;
 mod batches;
 mod bucket;
+#[doc(hidden)]
 pub mod catalog;
 mod commit;
 mod compact;
@@ -57,6 +60,7 @@ pub use verify::verify;
 pub use write::{OutputOptions, Writer};
 
 /// What a query engine needs to read and change the tables of a [`catalog`].
+#[doc(hidden)]
 pub mod engine {
     pub use crate::bucket::hive_hashes;
     pub use crate::commit::{Witness, top_folder};

@@ -30,6 +30,7 @@ impl FromStr for MemoryLimit {
 }
 
 impl MemoryLimit {
+    /// The least is 128 MiB.
     pub fn new(bytes: usize) -> Result<Self> {
         match bytes >= LEAST {
             true => Ok(Self(bytes)),
@@ -37,6 +38,7 @@ impl MemoryLimit {
         }
     }
 
+    /// The limit in bytes.
     pub fn bytes(self) -> usize {
         self.0
     }

@@ -31,6 +31,7 @@ pub fn discard_staged_files() {
     crate::commit::abandon_all();
 }
 
+/// Where a writer's bytes go.
 pub enum Destination {
     /// A file, or the folder of a table.
     File(PathBuf),
@@ -39,10 +40,12 @@ pub enum Destination {
 }
 
 impl Destination {
+    /// A file, or the folder of a table.
     pub fn file(path: impl AsRef<Path>) -> Self {
         Self::File(path.as_ref().to_owned())
     }
 
+    /// The path, unless it is a stream.
     pub fn path(&self) -> Option<&Path> {
         match self {
             Self::File(path) => Some(path),

@@ -73,6 +73,11 @@ impl Scan {
         self.rows(kept)
     }
 
+    /// True after [`Self::rows`] or [`Self::limit`]. A further filter would then change which rows the numbers mean.
+    pub fn chooses_rows_by_number(&self) -> bool {
+        self.rows.is_some()
+    }
+
     /// Gives timestamps this unit instead of choosing one. A value that does not fit is an error.
     pub fn timestamp_unit(self, unit: TimeUnit) -> Self {
         Self { timestamp_unit: Some(unit), ..self }

@@ -37,14 +37,15 @@ pub fn verify(
         _ => None,
     });
     let columnar: Vec<_> = columnar.collect();
-    let each = columnar.into_par_iter().map(|file| {
+    let each = columnar.into_par_iter().filter(|_| workers.check().is_ok()).map(|file| {
         let (size, mut own) = (file.2.size(), Verification::default());
         if let Some((name, reader)) = own.passed(of_file(file)) {
-            own = verify_file(reader.as_ref(), size, &meter).located(|fault| fault.in_file(&name));
+            own = verify_file(reader.as_ref(), size, &meter, &workers).located(|fault| fault.in_file(&name));
         }
         own
     });
     workers.run(|| each.collect::<Vec<_>>()).into_iter().for_each(|own| found.absorb(own));
+    workers.check()?;
 
     let damaged: Vec<&str> =
         found.faults.iter().filter(|fault| fault.kind() != ErrorKind::BadValue).filter_map(Error::file).collect();
@@ -61,7 +62,7 @@ pub fn verify(
             }
         }
     }
-    Ok(found)
+    workers.check().map(|()| found)
 }
 
 fn fault_or_error<T>(outcome: Result<T>, found: &mut Verification) -> Result<Option<T>> {
@@ -71,9 +72,14 @@ fn fault_or_error<T>(outcome: Result<T>, found: &mut Verification) -> Result<Opt
     }
 }
 
-fn verify_file(reader: &dyn TableReader, size: u64, meter: &Meter) -> Verification {
+fn verify_file(reader: &dyn TableReader, size: u64, meter: &Meter, workers: &Workers) -> Verification {
+    let count = meter.for_rows(reader.row_count().unwrap_or(0), size);
+    let progress = |rows| {
+        count(rows);
+        workers.check().is_ok()
+    };
     let mut found = Verification::default();
-    let checked = found.passed(reader.verify(&meter.for_rows(reader.row_count().unwrap_or(0), size)));
+    let checked = found.passed(reader.verify(&progress));
     found.absorb(checked.unwrap_or_default());
     found
 }

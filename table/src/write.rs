@@ -19,6 +19,7 @@ use crate::output::Output;
 use crate::shuffle::{Shuffle, Sorter};
 use crate::{Bucketing, Destination, FileSize, Format, MemoryLimit, Summary, formats, listing};
 
+/// What is written, and how.
 #[derive(Debug, Clone, Default)]
 pub struct OutputOptions {
     /// If not given, the name decides, or else the files of the table that is there. Failing both, it is Hive text.
@@ -29,12 +30,17 @@ pub struct OutputOptions {
     pub overwrite_partitions: bool,
     /// Add files to the table, in its layout.
     pub append: bool,
+    /// Columns whose values name the folders of a table.
     pub partition_by: Vec<String>,
+    /// The buckets of a table.
     pub bucketing: Option<Bucketing>,
+    /// Where the files of a table end.
     pub file_size: Option<FileSize>,
+    /// What does not fit while sorting or partitioning goes to a temporary file.
     pub memory_limit: Option<MemoryLimit>,
     /// Codec, stripes and indexes. If `sorted_by` is given, the writer sorts the rows of each partition and bucket.
     pub write: WriteOptions,
+    /// Delimiters, encoding and the like, for text.
     pub text: TextOptions,
 }
 

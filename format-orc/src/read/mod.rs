@@ -37,6 +37,7 @@ use crate::schema::Column;
 /// Metadata that describes a file's stripes or its writer, and so does not hold for a copy.
 const STORAGE_KEY_PREFIXES: [&str; 4] = ["hive.acid.", "org.apache.spark.version", "presto", "trino"];
 
+/// An open ORC file. Its rows come through [`TableReader`].
 pub struct OrcReader {
     file: Arc<OrcFile>,
     root: Column,

@@ -18,6 +18,7 @@ pub struct StoredStripe {
 }
 
 impl StoredStripe {
+    #[doc(hidden)]
     pub fn rows(&self) -> u64 {
         self.information.number_of_rows()
     }

@@ -16,6 +16,7 @@ use crate::{MAGIC, WRITER_ID};
 /// Writers other than Java's count their versions from 6.
 const WRITER_VERSION: u32 = 6;
 
+/// Puts encoded stripes into a file in order, and ends it with the footer.
 #[derive(Clone)]
 pub struct StripeAppender {
     pub(super) settings: Arc<Settings>,

@@ -14,6 +14,7 @@ use super::stream::StoredStream;
 use super::timestamp::StripeZone;
 use crate::proto::{Stream, StripeFooter, StripeInformation, TypeKind};
 
+/// Encodes batches as a stripe. Many threads may use it at once.
 pub struct StripeEncoder {
     settings: Arc<Settings>,
 }

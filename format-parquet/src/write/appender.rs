@@ -28,6 +28,7 @@ const HYBRID_KEYS: [(&str, &str); 5] = [
     (HIVE_PROLEPTIC, "false"),
 ];
 
+/// Puts encoded row groups into a file in order, and ends it with the indexes and the footer.
 #[derive(Clone)]
 pub struct RowGroupAppender {
     pub(super) schema: Arc<ParquetSchema>,

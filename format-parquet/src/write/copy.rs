@@ -22,6 +22,7 @@ pub struct StoredRowGroup {
 }
 
 impl StoredRowGroup {
+    #[doc(hidden)]
     pub fn rows(&self) -> u64 {
         self.described.rows
     }

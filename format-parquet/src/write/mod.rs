@@ -43,6 +43,7 @@ fn writer_of(mapped: Mapped, options: &WriteOptions) -> Result<(RowGroupEncoder,
     Ok((encoder, RowGroupAppender::new(schema, stored, warnings, options)?))
 }
 
+/// Encodes batches as a row group. Many threads may use it at once.
 pub struct RowGroupEncoder {
     schema: Arc<ParquetSchema>,
     paths: Vec<LeafPath>,

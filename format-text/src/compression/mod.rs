@@ -44,6 +44,7 @@ pub enum Compressor {
 /// A compressed part.
 #[derive(Clone)]
 pub struct Packed {
+    #[doc(hidden)]
     pub bytes: Vec<u8>,
     /// For zlib, the Adler-32 and length of the text.
     checksum: (u32, u64),

@@ -8,8 +8,11 @@ use crate::dialect::Family;
 /// What `ROW FORMAT SERDE ... WITH SERDEPROPERTIES` and `TBLPROPERTIES` must say.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HiveSerde {
+    /// The Java class.
     pub class: &'static str,
+    /// For `WITH SERDEPROPERTIES`.
     pub serde_properties: Vec<(String, String)>,
+    /// For `TBLPROPERTIES`.
     pub table_properties: Vec<(String, String)>,
 }
 

@@ -23,6 +23,7 @@ pub struct JoinKey {
 }
 
 impl TextReader {
+    #[doc(hidden)]
     pub fn join_key(&self) -> Result<JoinKey> {
         let (plan, encoding) = (&self.plan, self.input.encoding);
         if plan.footer_lines > 0 || encoding.is_some_and(|encoding| encoding.output_encoding() != encoding) {
@@ -65,6 +66,7 @@ pub struct TextJoiner {
 }
 
 impl TextJoiner {
+    #[doc(hidden)]
     pub fn new(key: &JoinKey) -> Result<Self> {
         let compressor = Compressor::new(Some(key.compression), None)?;
         let mut joiner =
@@ -79,6 +81,7 @@ impl TextJoiner {
         }
     }
 
+    #[doc(hidden)]
     pub fn add(&mut self, file: &TextReader, out: &mut dyn Write) -> Result<()> {
         let mut text = file.input.text()?;
         io::copy(&mut (&mut text).take(file.plan.start.0), &mut io::sink())?;
@@ -101,6 +104,7 @@ impl TextJoiner {
         if block.is_empty() { Ok(()) } else { self.joiner.append(&self.compressor.pack(block)?, out) }
     }
 
+    #[doc(hidden)]
     pub fn finish(mut self, out: &mut dyn Write) -> Result<()> {
         self.write(self.text.len(), out)?;
         self.joiner.finish(out)

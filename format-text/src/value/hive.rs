@@ -26,10 +26,12 @@ pub fn digits(text: &str) -> Option<(i64, i64)> {
     Number::split(text.as_bytes()).map(|number| (number.whole_digits(), number.scale().max(0)))
 }
 
+#[doc(hidden)]
 pub fn double(text: &str) -> Option<f64> {
     as_hive_has_it(number::float(text.as_bytes(), &Spelling { only_java_words: true, ..Spelling::default() }))
 }
 
+#[doc(hidden)]
 pub fn float(text: &str) -> Option<f32> {
     as_hive_has_it(number::float(text.as_bytes(), &Spelling { only_java_words: true, ..Spelling::default() }))
 }

@@ -90,6 +90,7 @@ fn write_header(lines: &LineWriter, fields: &Fields, out: &mut Vec<u8>) -> Resul
     lines.for_names().write(&strings, &names.collect::<Vec<_>>(), 1, out).map_err(|error| error.at("the header"))
 }
 
+/// Spells batches as a block of text.
 pub struct Encoder {
     fields: Fields,
     lines: LineWriter,
@@ -116,6 +117,7 @@ impl PartEncoder for Encoder {
     }
 }
 
+/// Writes blocks of text in order.
 #[derive(Clone)]
 pub struct Appender {
     /// The byte order mark and header, until they are written.

@@ -6,6 +6,7 @@ mod file;
 mod lines;
 mod origin;
 mod predicate;
+pub(crate) mod register;
 mod source;
 
 use std::collections::HashSet;

@@ -18,6 +18,7 @@ use crate::types::{TextLimit, unpadded};
 pub enum Key {
     /// An integer or boolean, an unscaled decimal, days, ticks of the column's unit, or [`Key::float`].
     Whole(i256),
+    #[doc(hidden)]
     Bytes(Vec<u8>),
 }
 
@@ -25,6 +26,7 @@ pub enum Key {
 const MOST_DIGITS: i64 = 76;
 
 impl Key {
+    #[doc(hidden)]
     pub fn whole(value: impl Into<i128>) -> Self {
         Self::Whole(i256::from_i128(value.into()))
     }
@@ -48,6 +50,7 @@ impl Key {
         Some((Self::Whole(after.wrapping_sub(i256::ONE)), Self::Whole(at)))
     }
 
+    #[doc(hidden)]
     pub fn to_i128(&self) -> Option<i128> {
         if let Self::Whole(whole) = self { whole.to_i128() } else { None }
     }

@@ -28,6 +28,7 @@ pub(super) enum Value {
 }
 
 impl Literal {
+    /// SQL's `NULL`.
     pub const NULL: Self = Self(Value::Null);
 
     /// A number with any count of digits, such as `19.99` or `1e-3`.

@@ -30,26 +30,36 @@ pub(crate) use wholes::Wholes;
 #[must_use]
 #[non_exhaustive]
 pub enum Predicate {
+    /// Unknown if a side is NULL, except under [`Comparison::NullSafeEqual`].
     Compare(Operand, Comparison, Operand),
+    /// See [`Column::like`].
     Like(Column, String),
     /// True if there are none.
     And(Vec<Predicate>),
     /// False if there are none.
     Or(Vec<Predicate>),
+    /// Unknown where the predicate is unknown.
     Not(Box<Predicate>),
     /// False where the predicate is unknown.
     IsTrue(Box<Predicate>),
 }
 
+/// How two values are compared.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Comparison {
+    /// `=`
     Equal,
     /// `<=>`, to which NULL is a value like any other.
     NullSafeEqual,
+    /// `<>`
     NotEqual,
+    /// `<`
     Less,
+    /// `<=`
     LessOrEqual,
+    /// `>`
     Greater,
+    /// `>=`
     GreaterOrEqual,
 }
 
@@ -70,7 +80,9 @@ impl Comparison {
 /// One side of a comparison.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Operand {
+    /// The value in each row.
     Column(Column),
+    /// A constant.
     Literal(Literal),
 }
 
@@ -106,6 +118,7 @@ impl Column {
         Predicate::Compare(self.into(), comparison, other.into())
     }
 
+    /// `=`, with a constant or another column.
     pub fn eq(self, other: impl Into<Operand>) -> Predicate {
         self.compare(Comparison::Equal, other)
     }
@@ -115,22 +128,27 @@ impl Column {
         self.compare(Comparison::NullSafeEqual, other)
     }
 
+    /// `<>`
     pub fn not_eq(self, other: impl Into<Operand>) -> Predicate {
         self.compare(Comparison::NotEqual, other)
     }
 
+    /// `<`
     pub fn lt(self, other: impl Into<Operand>) -> Predicate {
         self.compare(Comparison::Less, other)
     }
 
+    /// `<=`
     pub fn lt_eq(self, other: impl Into<Operand>) -> Predicate {
         self.compare(Comparison::LessOrEqual, other)
     }
 
+    /// `>`
     pub fn gt(self, other: impl Into<Operand>) -> Predicate {
         self.compare(Comparison::Greater, other)
     }
 
+    /// `>=`
     pub fn gt_eq(self, other: impl Into<Operand>) -> Predicate {
         self.compare(Comparison::GreaterOrEqual, other)
     }
@@ -140,14 +158,17 @@ impl Column {
         self.clone().gt_eq(low).and(self.lt_eq(high))
     }
 
+    /// Equal to any of `values`.
     pub fn is_in(self, values: impl IntoIterator<Item = impl Into<Operand>>) -> Predicate {
         Predicate::Or(values.into_iter().map(|value| self.clone().eq(value)).collect())
     }
 
+    /// `IS NULL`
     pub fn is_null(self) -> Predicate {
         self.null_safe_eq(Literal::NULL)
     }
 
+    /// `IS NOT NULL`
     pub fn is_not_null(self) -> Predicate {
         !self.is_null()
     }
@@ -159,12 +180,14 @@ impl Column {
 }
 
 impl Predicate {
+    /// True where both are.
     pub fn and(self, other: Self) -> Self {
         let mut terms = if let Self::And(terms) = self { terms } else { vec![self] };
         terms.push(other);
         Self::And(terms)
     }
 
+    /// True where either is.
     pub fn or(self, other: Self) -> Self {
         let mut terms = if let Self::Or(terms) = self { terms } else { vec![self] };
         terms.push(other);

@@ -12,13 +12,16 @@ pub enum Step {
     Statistics,
     /// ORC's row index, or Parquet's page index.
     Index,
+    /// A Bloom filter that lacks every wanted value.
     BloomFilter,
+    /// A dictionary of which no entry passes.
     Dictionary,
     /// The decoded values of the filter's columns. Only rows are counted.
     Values,
 }
 
 impl Step {
+    /// Every step, in order.
     pub const ALL: [Self; 6] =
         [Self::Partition, Self::Statistics, Self::Index, Self::BloomFilter, Self::Dictionary, Self::Values];
 }
@@ -26,11 +29,13 @@ impl Step {
 /// A file or stripe counts for the step that ruled out its last row.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Skipped {
+    /// Whole files.
     pub files: u64,
     /// ORC stripes and Parquet row groups.
     pub stripes: u64,
     /// Parquet data pages, and ORC's groups of rows between index entries.
     pub pages: u64,
+    /// Rows, also those of the files, stripes and pages.
     pub rows: u64,
     /// As stored.
     pub bytes: u64,
@@ -41,10 +46,12 @@ pub struct Skipped {
 pub struct ScanStats(Arc<Mutex<[Skipped; Step::ALL.len()]>>);
 
 impl ScanStats {
+    /// What `step` has skipped in the latest run.
     pub fn skipped(&self, step: Step) -> Skipped {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)[step as usize]
     }
 
+    #[doc(hidden)]
     pub fn add(&self, step: Step, more: Skipped) {
         let Skipped { files, stripes, pages, rows, bytes } =
             &mut self.0.lock().unwrap_or_else(PoisonError::into_inner)[step as usize];

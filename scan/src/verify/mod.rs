@@ -117,8 +117,8 @@ pub trait Witness: ColumnSource {
     }
 }
 
-/// Told how many more rows have been checked, from any thread.
-pub type RowsDone<'a> = &'a (dyn Fn(u64) + Sync);
+/// Told how many more rows have been checked, from any thread. It says whether to go on.
+pub type RowsDone<'a> = &'a (dyn Fn(u64) -> bool + Sync);
 
 /// Checks the `parts` of a file, and then what the file's footer says of each column.
 pub fn verify_parts<W: Witness>(
@@ -138,10 +138,9 @@ pub fn verify_parts<W: Witness>(
         let (each, observed): (Vec<_>, Vec<_>) = columns.unzip();
         let mut found = Verification { rows: part.row_count(), ..Verification::default() };
         each.into_iter().for_each(|own| found.absorb(own));
-        progress(part.row_count());
-        (found, observed)
+        progress(part.row_count()).then_some((found, observed))
     };
-    let joined = parts.map(of_part).reduce_with(|(mut found, observed), (later, more)| {
+    let joined = parts.map(of_part).while_some().reduce_with(|(mut found, observed), (later, more)| {
         found.absorb(later);
         (found, observed.into_iter().zip(more).map(|(first, then)| Some(first?.joined(then?))).collect())
     });

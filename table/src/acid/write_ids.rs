@@ -14,6 +14,7 @@ pub struct WriteIds {
 }
 
 impl WriteIds {
+    /// As if every write had committed.
     pub fn all() -> Self {
         Self { committed: vec![0..=u64::MAX], settled: u64::MAX }
     }

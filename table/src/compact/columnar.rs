@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
-use pilaster_scan::verify::RowsDone;
 use pilaster_scan::{Compat, Error, Result};
 use rayon::prelude::*;
 
@@ -140,7 +139,7 @@ fn copy_or_encode(
     pieces: Vec<Piece>,
     maker: &FileMaker,
     series: &mut Series,
-    done: RowsDone,
+    done: &(dyn Fn(u64) + Sync),
 ) -> Result<usize> {
     let is_large = |piece: &Piece| {
         piece.part.as_ref().is_some_and(|part| is_good(part.rows(), part.bytes().end - part.bytes().start))

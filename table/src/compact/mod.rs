@@ -33,6 +33,7 @@ use crate::{Bucketing, Dataset, FileSize, Format, Inputs, MemoryLimit, Progress,
 /// The size that Hive's own merging aims at.
 const USUAL_SIZE: FileSize = FileSize::Bytes(NonZeroU64::MIN.saturating_add((256 << 20) - 1));
 
+/// Settings of [`compact`].
 #[derive(Debug, Clone, Default)]
 pub struct CompactOptions {
     /// If not given, 256 MiB, or one file for each bucket.
@@ -45,17 +46,22 @@ pub struct CompactOptions {
     pub not_bucketed: bool,
     /// What is left open follows the files. `sorted_by` is the order that merged files must have.
     pub write: WriteOptions,
+    /// What does not fit goes to temporary files.
     pub memory_limit: Option<MemoryLimit>,
     /// Overrides the recognition of formats.
     pub format: Option<Format>,
+    /// How the table's files are read.
     pub read: ReadOptions,
 }
 
+/// What [`compact`] did, or in a dry run would do.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Compaction {
+    /// Each group of files that was merged.
     pub merged: Vec<Merged>,
     /// The number of files that stay as they are.
     pub files_kept: usize,
+    /// What the user should hear.
     pub warnings: Vec<String>,
 }
 
@@ -64,11 +70,17 @@ pub struct Compaction {
 pub struct Merged {
     /// From the table's folder.
     pub partition: PathBuf,
+    /// The bucket, if the table has them.
     pub bucket: Option<u32>,
+    /// The rows of the files.
     pub rows: u64,
+    /// The number of old files.
     pub files_before: usize,
+    /// The number of new files.
     pub files_after: usize,
+    /// The size of the old files.
     pub bytes_before: u64,
+    /// The size of the new files.
     pub bytes_after: u64,
     /// Stripes or row groups that were copied without being decoded.
     pub parts_copied: usize,

@@ -26,18 +26,23 @@ use crate::{Dataset, Format, Inputs, MemoryLimit, OutputOptions, Progress, Scan}
 const MARKER: &str = "_pilaster_history_";
 const MARKER_VERSION: &str = "v1_";
 
+/// Settings of [`merge_history`].
 #[derive(Debug, Clone)]
 pub struct MergeOptions {
+    /// The columns that identify a row.
     pub key: Vec<String>,
+    /// The day of the rows.
     pub date: Day,
     /// The rows are all that hold on the day, so the keys that they lack are closed.
     pub is_snapshot: bool,
+    /// The names of the two date columns.
     pub columns: HistoryColumns,
     /// How a new table is stored; by default as the changes are, or as ORC if they are text. An old one keeps its layout.
     pub output: OutputOptions,
 }
 
 impl MergeOptions {
+    /// For a day's changed rows, with the usual date columns.
     pub fn new(key: &[impl AsRef<str>], date: Day) -> Self {
         let key = key.iter().map(|name| name.as_ref().to_owned()).collect();
         Self { key, date, is_snapshot: false, columns: HistoryColumns::default(), output: OutputOptions::default() }
@@ -52,11 +57,15 @@ impl MergeOptions {
 /// Numbers of keys.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct MergeSummary {
+    /// Those that had no open row.
     pub added: u64,
+    /// Those whose values changed.
     pub changed: u64,
     /// Those that a snapshot lacks.
     pub closed: u64,
+    /// Those that were given with the values that they had.
     pub unchanged: u64,
+    /// What the user should hear.
     pub warnings: Vec<String>,
 }
 

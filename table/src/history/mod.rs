@@ -44,7 +44,9 @@ impl Display for Day {
 /// The names of the two date columns. They are dates, or strings spelled as [`Day`] is.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HistoryColumns {
+    /// The first day on which a row held.
     pub start: String,
+    /// The last day, which is 9999-12-31 while it holds.
     pub end: String,
 }
 
@@ -61,6 +63,7 @@ impl HistoryColumns {
         col(&self.start).lt_eq(day.as_str()).and(col(&self.end).gt_eq(day.as_str()))
     }
 
+    /// True if `name` is one of the two.
     pub fn contains(&self, name: &str) -> bool {
         [&self.start, &self.end].iter().any(|own| own.eq_ignore_ascii_case(name))
     }
