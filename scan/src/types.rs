@@ -265,3 +265,21 @@ pub fn hive_field(field: &FieldRef) -> Result<FieldRef> {
     };
     Ok(with_type(field, data_type.map_err(|error| error.in_column(field.name()))?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wide_table_is_searched_as_a_narrow_one() {
+        let fields = |names: &[&str], filler: &str| -> Fields {
+            let all = names.iter().map(|own| own.to_string()).chain((0..40).map(|n| format!("{filler}{n}")));
+            all.map(|name| Field::new(name, DataType::Int32, true)).collect()
+        };
+        let (from, to) = (fields(&["Ab", "aB", "ab", "ab", "x"], "c"), fields(&["x", "X", "AB", "ab", "y", "z"], "C"));
+        let (find, matching) = (field_finder(&from), field_matcher(&from, &to));
+        assert_eq!(["ab", "AB", "C39", "y"].map(find), [Some(2), Some(0), Some(44), None]);
+        assert_eq!([0, 1, 2, 3, 4, 6].map(&matching), [Some(4), None, Some(0), Some(3), None, Some(5)]);
+        assert!((0..to.len()).all(|position| matching(position) == matching_field(&from, &to, position)));
+    }
+}

@@ -27,9 +27,9 @@ impl Runner<'_> {
         let ready = update.prepare()?;
         self.engine.canceller.check()?;
         let mut announced = Vec::new();
-        let catalogs = self.tables.catalogs().filter(|own| touched.iter().any(|table| table.found.catalog == **own));
+        let mut catalogs =
+            self.tables.catalogs().filter(|own| touched.iter().any(|table| table.found.catalog == **own));
         let published = catalogs
-            .into_iter()
             .try_for_each(|own| {
                 own.announce(|edit| announce(edit, own, touched, &ready)).map(|own| announced.push(own))
             })
