@@ -15,8 +15,8 @@ mod window;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{Column, DFSchema};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Projection};
 use pilaster_hiveql::syntax::{Alias, Body, Query};
 use pilaster_scan::Result;
@@ -204,16 +204,27 @@ impl<'a> Binder<'a> {
 
 /// The engine's builder would go through all of `input` again for each expression, to find out what is known here.
 fn projection(input: LogicalPlan, exprs: Vec<Expr>) -> EngineResult<LogicalPlan> {
-    let tables: HashMap<&String, _> = input.schema().iter().map(|(table, field)| (field.name(), table)).collect();
+    let given = input.schema().clone();
+    let by_name: HashMap<&String, _> = given.iter().map(|(table, field)| (field.name(), (table, field))).collect();
     let qualified = |part: Expr| match part {
         Expr::Column(own) if own.relation.is_none() => {
-            let relation = tables.get(&own.name).copied().flatten().cloned();
+            let relation = by_name.get(&own.name).and_then(|(table, _)| table.cloned());
             Ok(Transformed::yes(Expr::Column(Column { relation, ..own })))
         }
         other => Ok(Transformed::no(other)),
     };
-    let exprs = exprs.into_iter().map(|own| own.transform_up(qualified).data()).collect::<EngineResult<_>>()?;
-    Projection::try_new(exprs, input.into()).map(LogicalPlan::Projection)
+    let exprs: Vec<Expr> =
+        exprs.into_iter().map(|own| own.transform_up(qualified).data()).collect::<EngineResult<_>>()?;
+    let picked =
+        |expr: &Expr| by_name.get(&expr.try_as_col()?.name).map(|(table, field)| (table.cloned(), (*field).clone()));
+    match exprs.iter().map(picked).collect::<Option<_>>().filter(|_| given.functional_dependencies().is_empty()) {
+        Some(fields) => {
+            let schema = DFSchema::new_with_metadata(fields, given.metadata().clone())?;
+            Projection::try_new_with_schema(exprs, input.into(), schema.into())
+        }
+        None => Projection::try_new(exprs, input.into()),
+    }
+    .map(LogicalPlan::Projection)
 }
 
 /// A plan that only picks columns of a table, as a scan of those. The optimizer searches for each column of a projection.

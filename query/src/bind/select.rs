@@ -65,7 +65,8 @@ impl Binder<'_> {
             let column = find(&columns, std::slice::from_ref(&own.name)).ok().flatten();
             column.is_some_and(|(column, _)| collected.borrow().keys.contains(&column.value))
         };
-        let aliases: Vec<Named> = results.iter().filter(|own| !is_key(own)).cloned().collect();
+        let aliases: Vec<Named> =
+            results.iter().filter(|own| select.having.is_some() && !is_key(own)).cloned().collect();
         let mut having = select
             .having
             .as_ref()

@@ -7,9 +7,10 @@ use datafusion::arrow::array::{
     ArrayRef, AsArray, BooleanArray, RecordBatch, StringViewArray, UInt32Array, new_null_array,
 };
 use datafusion::arrow::compute::{FilterBuilder, cast, take};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_expr::expressions::Column;
-use datafusion::physical_expr::utils::{collect_columns, reassign_expr_columns, split_conjunction};
+use datafusion::physical_expr::utils::{collect_columns, split_conjunction};
 use datafusion::physical_expr_common::physical_expr::snapshot_physical_expr;
 use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::layout::batch_of;
@@ -133,7 +134,12 @@ impl File {
             Ok((position, supply))
         };
         let schema = Arc::new(source.columns.schema.project(&needed)?);
-        let moved = |expr: PhysicalExprRef| reassign_expr_columns(expr, &schema).ours();
+        let renumbered = |part: PhysicalExprRef| {
+            let column = part.downcast_ref::<Column>();
+            let moved = column.map(|own| Column::new(own.name(), needed.partition_point(|at| *at < own.index())));
+            Ok(moved.map_or(Transformed::no(part), |own| Transformed::yes(Arc::new(own) as _)))
+        };
+        let moved = |expr: PhysicalExprRef| expr.transform_up(renumbered).data().ours();
         let steps = Arc::new(Steps {
             source: source.clone(),
             file: self.dataset.name().unwrap_or_default().to_owned(),
