@@ -119,8 +119,8 @@ class _Translator:
                 return self._comparison(left, _COMPARISONS[op], right)
             case {"BinaryExpr": {"left": left, "op": "NotEqValidity", "right": right}}:
                 return f"(not {self._comparison(left, '<=>', right)})"
-            case {"Function": {"input": inputs, "function": {"Boolean": _} | {"StringExpr": _} as function}}:
-                return self._call(*function.values(), inputs)
+            case {"Function": {"input": inputs, "function": {"Boolean": function} | {"StringExpr": function}}}:
+                return self._call(function, inputs)
         name, kind = self._column(node)
         if kind != pl.Boolean:
             raise _Untranslatable

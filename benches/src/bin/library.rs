@@ -22,6 +22,12 @@ enum Job {
         #[arg(long)]
         print: bool,
     },
+    /// Writes rows that are in memory already.
+    Write {
+        #[command(flatten)]
+        input: Input,
+        output: PathBuf,
+    },
     Convert {
         #[command(flatten)]
         input: Input,
@@ -76,6 +82,15 @@ fn main() -> Result<()> {
         Job::Open(input) => print_time(|| input.open().map(|dataset| (dataset.schema(), dataset))),
         Job::Read { input, print: true } => input.print(),
         Job::Read { input, print: false } => print_time(|| input.read()),
+        Job::Write { input, output } => {
+            let batches = input.scan()?.batches()?;
+            let (schema, batches) = (batches.schema(), batches.collect::<pilaster::Result<Vec<_>>>()?);
+            print_time(|| {
+                let mut writer = pilaster::write(output, schema, &OutputOptions::default())?;
+                batches.iter().try_for_each(|batch| writer.write(batch))?;
+                Ok(writer.finish()?)
+            })
+        }
         Job::Convert { input, output, codec } => {
             let mut options = OutputOptions::default();
             options.write.compression = codec;
