@@ -13,6 +13,6 @@ def one(path: Path) -> str:
 
 
 def several(paths: Paths) -> list[str]:
-    if hasattr(paths, "read"):
-        raise TypeError("give a path, not an open file")
+    if hasattr(paths, "read") or isinstance(paths, bytes):
+        raise TypeError("give a path, not an open file or bytes")
     return [one(paths)] if isinstance(paths, str | os.PathLike) else [one(path) for path in paths]

@@ -63,6 +63,9 @@ class Table(_Rows):
         """The rows as a Polars frame."""
         import polars
 
+        for name, kind in self._native.types():
+            if "uniontype<" in kind:  # Polars would panic.
+                raise NotImplementedError(f"column `{name}`: Polars has no unions; leave it out with columns=")
         return polars.DataFrame(self)
 
     def to_pandas(self) -> pandas.DataFrame:

@@ -18,6 +18,14 @@ if TYPE_CHECKING:
 
     from ._options import ConvertOptions, WriteOptions
 
+_IN_MEMORY = [
+    ("pandas", "DataFrame"),
+    ("pilaster", "Table"),
+    ("polars", "DataFrame"),
+    ("pyarrow", "RecordBatch"),
+    ("pyarrow", "Table"),
+]
+
 
 class ArrowStream(Protocol):
     """A table, frame, relation or reader of any library that has Arrow's PyCapsule interface."""
@@ -108,8 +116,10 @@ def write(
     with closing(_pilaster.Writer(_paths.one(path), options)) as writer:
         if isinstance(data, Scan):
             return Summary(*writer.convert(data._native))
+        is_in_memory = any(_is_a(data, *kind) for kind in _IN_MEMORY)
         for stream in _streams(data):
-            writer.write(*_from_polars(stream) if _is_a(stream, "polars", "DataFrame") else (stream, None))
+            take = writer.write_all if is_in_memory else writer.write
+            take(*_from_polars(stream) if _is_a(stream, "polars", "DataFrame") else (stream, None))
         return Summary(*writer.finish())
 
 

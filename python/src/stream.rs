@@ -6,16 +6,16 @@ use std::sync::Arc;
 use pilaster::arrow_array::cast::AsArray;
 use pilaster::arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use pilaster::arrow_array::{
-    ArrayRef, BinaryViewArray, RecordBatchIterator, RecordBatchReader, StringViewArray, make_array, new_null_array,
+    Array, ArrayRef, BinaryViewArray, RecordBatchIterator, StringViewArray, StructArray, make_array, new_null_array,
 };
-use pilaster::arrow_schema::{ArrowError, DataType, FieldRef};
+use pilaster::arrow_schema::{ArrowError, DataType, FieldRef, Schema};
 use pilaster::{Error, ErrorKind, RecordBatch, Result, SchemaRef};
 use pilaster_scan::layout::batch_of;
 use pilaster_scan::types::child_fields;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use pyo3_arrow::PyRecordBatchReader;
+use pyo3_arrow::PyArrayReader;
 
 use crate::errors::in_python_terms;
 
@@ -55,18 +55,33 @@ fn for_consumer(error: &Error) -> ArrowError {
     }
 }
 
-/// The batches of any object that has `__arrow_c_stream__`. They must be taken without the GIL.
-pub fn import(rows: &Bound<PyAny>) -> PyResult<Box<dyn RecordBatchReader + Send>> {
-    let stream = rows.call_method0("__arrow_c_stream__")?;
-    let reader = PyRecordBatchReader::from_arrow_pycapsule(stream.cast()?).map_err(|error| {
-        let cause = error.value(rows.py());
-        PyTypeError::new_err(format!("this is not a table of known types, perhaps only one column: {cause}"))
-    });
-    reader?.into_reader()
+/// The schema and batches of any object that has `__arrow_c_stream__`. The batches must be taken without the GIL.
+///
+/// If given, `like` has their true types.
+pub fn import(
+    rows: &Bound<PyAny>,
+    like: Option<&Bound<PyAny>>,
+) -> PyResult<(SchemaRef, impl Iterator<Item = Result<RecordBatch>> + Send + use<>)> {
+    let open = |rows: &Bound<PyAny>| {
+        PyArrayReader::from_arrow_pycapsule(rows.call_method0("__arrow_c_stream__")?.cast()?)?.into_reader()
+    };
+    let arrays = open(rows)?;
+    let whole = like.map_or(Ok(arrays.field()), |like| open(like).map(|own| own.field()))?;
+    let DataType::Struct(fields) = whole.data_type() else {
+        return Err(PyTypeError::new_err("this is one column; put it in a table or a frame"));
+    };
+    let schema = Arc::new(Schema::new_with_metadata(fields.clone(), whole.metadata().clone()));
+    Ok((schema.clone(), arrays.map(move |rows| writable(array_of_rows(&rows?)?, &schema))))
 }
 
-/// An imported batch as a writer can take it.
-pub fn writable(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+fn array_of_rows(array: &ArrayRef) -> Result<&StructArray> {
+    let rows = array.as_struct_opt().filter(|rows| rows.null_count() == 0);
+    rows.ok_or_else(|| {
+        Error::bad_value("a whole row is NULL").with_help("put the column of structs in a table or a frame")
+    })
+}
+
+fn writable(rows: &StructArray, schema: &SchemaRef) -> Result<RecordBatch> {
     let column = |(array, field): (&ArrayRef, &FieldRef)| match array.data_type() {
         // Views have no limit, where plain strings end at 2 GiB.
         DataType::LargeUtf8 if array.get_buffer_memory_size() > i32::MAX as usize => {
@@ -77,8 +92,8 @@ pub fn writable(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> 
         }
         _ => with_null_types(array.clone(), field.data_type()),
     };
-    let columns = batch.columns().iter().zip(schema.fields()).map(column).collect::<Result<_>>()?;
-    batch_of(batch.schema_ref(), columns, batch.num_rows())
+    let columns = rows.columns().iter().zip(schema.fields()).map(column).collect::<Result<_>>()?;
+    batch_of(schema, columns, rows.len())
 }
 
 /// Puts the `Null` type back wherever `wanted` has it. Polars exports such arrays in a form that Arrow refuses, so they

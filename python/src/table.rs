@@ -6,7 +6,7 @@ use pilaster::arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
 use pilaster::{RecordBatch, Result, SchemaRef};
 use pilaster_scan::conform::{Target, conform, conform_array};
 use pilaster_scan::layout::WIDE_TIMESTAMP;
-use pilaster_scan::types::{TIMESTAMP, contains, map_leaves, with_type};
+use pilaster_scan::types::{contains, map_leaves, with_type};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
@@ -24,23 +24,38 @@ pub fn hive_types(schema: &Schema) -> Vec<(String, String)> {
     schema.fields().iter().map(|field| (field.name().clone(), pilaster::type_text(field))).collect()
 }
 
+/// `logical` with each column's nanosecond timestamps in the first of `units` that holds them all, or else as `last`.
+pub fn with_fitting_units(
+    logical: &Schema,
+    batches: &[RecordBatch],
+    units: &[TimeUnit],
+    last: Option<DataType>,
+) -> Schema {
+    let settled = |(position, field): (usize, &Arc<Field>)| {
+        let with = |unit: Option<&TimeUnit>| {
+            map_leaves(field.data_type(), &|leaf| match (leaf, unit) {
+                (DataType::Timestamp(TimeUnit::Nanosecond, zone), Some(unit)) => {
+                    DataType::Timestamp(*unit, zone.clone())
+                }
+                (DataType::Timestamp(TimeUnit::Nanosecond, _), None) => last.as_ref().unwrap_or(leaf).clone(),
+                _ => leaf.clone(),
+            })
+        };
+        let holds_all = |own: &DataType| {
+            !contains(field.data_type(), &|leaf| matches!(leaf, DataType::Timestamp(TimeUnit::Nanosecond, _)))
+                || batches.iter().all(|batch| conform_array(batch.column(position), own, Target::AnyButWide).is_ok())
+        };
+        with_type(field, units.iter().map(Some).map(with).find(holds_all).unwrap_or_else(|| with(None)))
+    };
+    let fields: Fields = logical.fields().iter().enumerate().map(settled).collect();
+    Schema::new_with_metadata(fields, logical.metadata().clone())
+}
+
 impl Table {
     /// Gives batches in any layout one schema, with timestamps as [`pilaster::Scan::batches`] would.
     pub fn of_layouts(logical: &Schema, batches: Vec<RecordBatch>) -> Result<Self> {
-        let settled = |(position, field): (usize, &Arc<Field>)| {
-            if !contains(field.data_type(), &|own| *own == TIMESTAMP) {
-                return field.clone();
-            }
-            let with = |stamp: DataType| {
-                map_leaves(field.data_type(), &|leaf| if *leaf == TIMESTAMP { stamp.clone() } else { leaf.clone() })
-            };
-            let holds_all = |own: &DataType| {
-                batches.iter().all(|batch| conform_array(batch.column(position), own, Target::Exact).is_ok())
-            };
-            let ticks = [TIMESTAMP, DataType::Timestamp(TimeUnit::Microsecond, None)].map(with);
-            with_type(field, ticks.into_iter().find(holds_all).unwrap_or_else(|| with(WIDE_TIMESTAMP)))
-        };
-        let schema = Arc::new(Schema::new(logical.fields().iter().enumerate().map(settled).collect::<Fields>()));
+        let units = [TimeUnit::Nanosecond, TimeUnit::Microsecond];
+        let schema = Arc::new(with_fitting_units(logical, &batches, &units, Some(WIDE_TIMESTAMP)));
         let batches =
             batches.into_iter().map(|batch| conform(&batch, &schema, Target::Exact)).collect::<Result<_>>()?;
         Ok(Self { schema, batches })

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use pilaster::arrow_schema::{DataType, Schema, TimeUnit};
-use pilaster::{Destination, Error, Format, OutputOptions, Result, TextOptions, Workers};
+use pilaster::{Compat, Destination, Error, Format, OutputOptions, RecordBatch, Result, TextOptions, Workers};
 use pilaster_scan::types::{logical_type, map_columns, map_leaves};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -15,6 +15,7 @@ use crate::options::Options;
 use crate::process::{OfProcess, Threads};
 use crate::scan::{Reading, Scan};
 use crate::stream;
+use crate::table::with_fitting_units;
 
 /// Rows, bytes and files.
 type Summary = (u64, u64, usize);
@@ -79,6 +80,21 @@ impl Writer {
         }
         self.interrupt.run(py, move || pilaster::Writer::new(Destination::File(path), schema, &options, &workers))
     }
+
+    fn take(
+        &self,
+        py: Python,
+        schema: &Schema,
+        mut batches: impl Iterator<Item = Result<RecordBatch>> + Send,
+    ) -> PyResult<()> {
+        let (slot, workers) = (self.writer.get()?, &self.workers);
+        let held = lock(slot).take();
+        let mut writer = held.map_or_else(|| self.start(py, schema), Ok)?;
+        let write = move || batches.try_for_each(|batch| workers.check().and(writer.write(&batch?))).map(|()| writer);
+        let writer = self.interrupt.run_here(py, write)?;
+        *lock(slot) = Some(writer);
+        Ok(())
+    }
 }
 
 #[pymethods]
@@ -99,17 +115,23 @@ impl Writer {
 
     /// Takes the batches on this thread, which their producer may be tied to. `like` has their true types.
     fn write(&self, py: Python, rows: &Bound<PyAny>, like: Option<&Bound<PyAny>>) -> PyResult<()> {
-        let (mut batches, slot) = (stream::import(rows)?, self.writer.get()?);
-        let schema = like.map_or(Ok(batches.schema()), |like| stream::import(like).map(|own| own.schema()))?;
-        let held = lock(slot).take();
-        let mut writer = held.map_or_else(|| self.start(py, &schema), Ok)?;
-        let workers = &self.workers;
-        let write = move || {
-            batches.try_for_each(|batch| workers.check().and(writer.write(&stream::writable(&batch?, &schema)?)))?;
-            Ok(writer)
-        };
-        *lock(slot) = Some(self.interrupt.run_here(py, write)?);
-        Ok(())
+        let (schema, batches) = stream::import(rows, like)?;
+        self.take(py, &schema, batches)
+    }
+
+    /// [`Self::write`] for rows that are in memory, and that no others follow.
+    fn write_all(&self, py: Python, rows: &Bound<PyAny>, like: Option<&Bound<PyAny>>) -> PyResult<()> {
+        let (schema, batches) = stream::import(rows, like)?;
+        // As in a conversion, Parquet gets nanoseconds only if a value has some. Few readers take them well.
+        let prefers_micros = self.format == Format::Parquet
+            && self.options.write.compat != Compat::Legacy
+            && self.timestamp_unit.is_none();
+        let units = if prefers_micros { &[TimeUnit::Microsecond][..] } else { &[] };
+        let (schema, batches) = self.interrupt.run_here(py, || {
+            let batches = batches.collect::<Result<Vec<_>>>()?;
+            Ok((with_fitting_units(&map_columns(&schema, logical_type), &batches, units, None), batches))
+        })?;
+        self.take(py, &schema, batches.into_iter().map(Ok))
     }
 
     fn finish(&self, py: Python) -> PyResult<Summary> {

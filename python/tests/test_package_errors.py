@@ -46,6 +46,7 @@ def files(folder):
         (lambda: pilaster.write("o.orc", ROWS), TypeError, "rows come first"),
         (lambda: pilaster.write({"n": [1]}, "o.orc"), TypeError, "cannot write a dict"),
         (lambda: pilaster.write(ROWS["n"], "o.orc"), TypeError, "one column"),
+        (lambda: pilaster.write(pa.chunked_array([[{"n": 1}, None]]), "o.orc"), ValueError, "a whole row is NULL"),
         (lambda: pilaster.write([], "o.orc"), ValueError, "no table or batch"),
         (lambda: pilaster.convert("t.orc", "o.orc", out_null=""), ValueError, "only to text output"),
         (lambda: pilaster.sql("select 1", thread=1), TypeError, "the nearest is `threads`"),

@@ -159,6 +159,25 @@ def test_a_failing_producer_leaves_nothing(table, folder, options):
     assert list(folder.iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        (pa.array([[{"x": 1}]]), pa.array([[{"x": 1, "y": 2}]])),
+        (pa.array([1], pa.timestamp("s")), pa.array([1], pa.timestamp("s", "UTC"))),
+    ],
+)
+def test_later_rows_lose_nothing_to_the_types_of_the_first(first, later):
+    with pytest.raises(ValueError, match="the batch has .*, but the writer has"):
+        pilaster.write([pa.table({"a": first}), pa.table({"a": later})], "out.orc")
+
+
+def test_parquet_gets_nanoseconds_only_where_a_value_has_some():
+    kind = pa.timestamp("ns", "Asia/Tokyo")
+    with pytest.warns(pilaster.PilasterWarning, match="`fine` has nanoseconds"):
+        pilaster.write(pa.table({"coarse": pa.array([1000], kind), "fine": pa.array([1], kind)}), "out.parquet")
+    assert pa.schema(pilaster.read("out.parquet")).types == [pa.timestamp("us", "Asia/Tokyo"), kind]
+
+
 def test_options_reach_the_file(numbers):
     options = {"codec": "gzip", "level": 1, "row_group_rows": 50_000, "sort_by": "id desc", "metadata": {"k": "v"}}
     pilaster.write(numbers.replace_schema_metadata({"k": "old", "own": "kept"}), "out.parquet", **options)

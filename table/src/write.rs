@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, Field, SchemaRef};
 use pilaster_scan::conform::{Target, conform};
-use pilaster_scan::types::{logical_type, map_columns};
+use pilaster_scan::hive_type::type_text;
+use pilaster_scan::types::{child_fields, find_field, logical_type, map_columns};
 use pilaster_scan::{Compression, Error, Result, TableWriter, Workers, WriteOptions};
 use pilaster_text::TextOptions;
 
@@ -130,7 +131,9 @@ impl Writer {
             let message = format!("the batch has the columns {given:?}, but the writer has {expected:?}");
             return Err(Error::invalid_argument(message).in_file(&self.name));
         }
-        let conformed = conform(batch, &self.schema, Target::AnyLayout);
+        let mut columns = batch.schema_ref().fields().iter().zip(self.schema.fields());
+        let checked = columns.try_for_each(|(given, held)| check_nothing_is_lost(given, held));
+        let conformed = checked.and_then(|()| conform(batch, &self.schema, Target::AnyLayout));
         self.write_conformed(conformed.map_err(|error| error.after_rows(self.rows).in_file(&self.name))?)
     }
 
@@ -182,6 +185,31 @@ impl Writer {
     fn take_sink(&mut self) -> Result<Sink> {
         self.sink.take().ok_or_else(|| Error::invalid_argument("an earlier write failed").in_file(&self.name))
     }
+}
+
+/// Conforming would drop a field that the writer's struct lacks, and take an instant for a wall clock.
+fn check_nothing_is_lost(given: &Field, held: &Field) -> Result<()> {
+    let mismatch = || {
+        let given = type_text(&given.clone().with_data_type(logical_type(given.data_type())));
+        Error::invalid_argument(format!("the batch has {given}, but the writer has {}", type_text(held)))
+    };
+    let checked = match (&logical_type(given.data_type()), held.data_type()) {
+        (own, other) if own == other => Ok(()),
+        (DataType::Timestamp(_, own), DataType::Timestamp(_, zone)) if own.is_some() != zone.is_some() => {
+            Err(mismatch())
+        }
+        (DataType::Struct(own), DataType::Struct(fields)) => own.iter().try_for_each(|field| {
+            check_nothing_is_lost(field, &fields[find_field(fields, field.name()).ok_or_else(mismatch)?])
+        }),
+        (DataType::Map(own, _), DataType::Map(other, _)) => check_children(own.data_type(), other.data_type()),
+        (own, other) => check_children(own, other),
+    };
+    checked.map_err(|error| error.in_column(given.name()))
+}
+
+fn check_children(given: &DataType, held: &DataType) -> Result<()> {
+    let mut pairs = child_fields(given).into_iter().zip(child_fields(held));
+    pairs.try_for_each(|(given, held)| check_nothing_is_lost(given, held))
 }
 
 struct SortingWriter {
