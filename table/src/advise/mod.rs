@@ -96,7 +96,7 @@ impl Trial {
 /// The first is the default, which sorts are tried with.
 fn codecs(format: Format, compat: Compat) -> Vec<(Compression, Option<i32>)> {
     use Compression::{Gzip, Lz4, Snappy, Zlib, Zstd};
-    let zstd = [(Zstd, None), (Zstd, Some(9)), (Zstd, Some(15))];
+    let zstd = [(Zstd, None), (Zstd, Some(6)), (Zstd, Some(12))];
     match (format, compat) {
         (Format::Orc, Compat::Legacy) => vec![(Zlib, None), (Zlib, Some(9)), (Snappy, None)],
         (Format::Orc, _) => [&zstd[..], &[(Zlib, None), (Snappy, None), (Lz4, None)]].concat(),

@@ -11,9 +11,14 @@ use crate::dataset::has_name;
 use crate::shuffle::Order;
 
 const MOST_COLUMNS_TRIED: usize = 24;
+/// Fewer rows are mostly footer in any order.
+const FEWEST_ROWS: u64 = 1000;
 
 /// The two best columns, and the best with a second key. Only those that make the sample smaller are given.
 pub(super) fn promising(survey: &Survey, bench: &Bench, formats: &[Format]) -> Vec<Vec<SortKey>> {
+    if survey.rows < FEWEST_ROWS {
+        return Vec::new();
+    }
     let size = |keys: &[SortKey]| {
         let options = WriteOptions { sorted_by: keys.to_vec(), ..WriteOptions::default() };
         let written = formats.iter().find_map(|&format| bench.write(&survey.thin, format, &options).ok());
