@@ -201,6 +201,28 @@ fn unordered_diff_counts_repeats() {
 }
 
 #[test]
+fn diff_reads_the_names_of_folders_as_the_other_sides_type() {
+    let shell = Shell::new();
+    shell.put("a.csv", "n,day,month\n1,2024-01-31,1\n");
+    shell.ok(
+        "pilaster convert a.csv a.orc --schema 'n int, day string, month int' && mkdir -p t/day=2024-01-31/month=01",
+    );
+    shell.ok("pilaster convert a.orc t/day=2024-01-31/month=01/a.orc --columns n");
+    shell.ok("pilaster diff a.orc t && pilaster diff t a.orc --unordered");
+}
+
+#[test]
+#[cfg(feature = "sql")]
+fn verify_takes_buckets_from_the_catalog() {
+    let shell = Shell::new();
+    shell.ok("pilaster sql -e \"create database d; create table d.t (tm bigint, phone bigint) clustered by (phone) \
+              sorted by (tm desc) into 2 buckets stored as orc; insert into d.t select tm, phone from 'logs.orc'\"");
+    assert_eq!(shell.json("pilaster verify warehouse/d.db/t --json", 0)["sorted_files"], 2);
+    shell.ok("cd warehouse/d.db/t && cp 000000_0 000001_0");
+    assert!(shell.faults("warehouse/d.db/t")[0].contains("000001_0, row 1: the row belongs in bucket 0"));
+}
+
+#[test]
 fn diff_starts_again_when_a_late_value_widens_a_type() {
     let shell = Shell::new();
     shell.ok("(echo n; seq 400000; echo x) > a.csv; cp a.csv b.tsv; pilaster convert a.csv a.orc");

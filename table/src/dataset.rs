@@ -8,7 +8,7 @@ use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
 use pilaster_scan::conform::check_conversion;
 use pilaster_scan::inspection::{Detail, Inspection};
 use pilaster_scan::predicate::Filter;
-use pilaster_scan::types::{field_finder, field_matcher, find_field, map_columns, map_leaves};
+use pilaster_scan::types::{field_finder, field_matcher, find_field, map_columns, map_leaves, with_type};
 use pilaster_scan::{Error, Result, RowSelection, ScanRequest, Splits, UserMetadata, Workers, WriterHints};
 use pilaster_text::TextOptions;
 use rayon::prelude::*;
@@ -208,6 +208,16 @@ impl Dataset {
         }
         let declared = Some(Arc::new(Schema::new(fields.collect::<Fields>())));
         Self { declared, ..self.clone() }.with_members(self.members.to_vec())
+    }
+
+    /// The same files, with the names of the folders for `key` read as `data_type`.
+    pub(crate) fn with_partition_type(&self, key: &str, data_type: &DataType) -> Self {
+        let retyped =
+            |field: &FieldRef| if field.name() == key { with_type(field, data_type.clone()) } else { field.clone() };
+        Self {
+            schema: Arc::new(Schema::new(self.schema.fields().iter().map(retyped).collect::<Fields>())),
+            ..self.clone()
+        }
     }
 
     /// Only some of the files, under the same schema.

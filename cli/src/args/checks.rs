@@ -20,6 +20,7 @@ pub struct VerifyArgs {
 }
 
 #[derive(Args)]
+#[command(mut_arg("timestamp_unit", |unit| unit.hide(true)))]
 pub struct DiffArgs {
     /// A file, a table folder, a glob, or - for standard input
     pub a: PathBuf,

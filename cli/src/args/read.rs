@@ -209,7 +209,7 @@ pub struct SelectArgs {
     offset: Option<u64>,
     /// s, ms, us or ns: the unit of timestamps; a value that does not fit is an error [default: by the values]
     #[arg(long, value_name = "UNIT", value_parser = pilaster::parse_time_unit)]
-    timestamp_unit: Option<TimeUnit>,
+    pub timestamp_unit: Option<TimeUnit>,
 }
 
 impl SelectArgs {

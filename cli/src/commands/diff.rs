@@ -15,6 +15,9 @@ pub fn run(args: &DiffArgs) -> Result<ExitCode> {
     if args.a == Path::new("-") && args.b == args.a {
         return Err(Error::invalid_argument("only one side can be standard input"));
     }
+    if args.select.timestamp_unit.is_some() {
+        return Err(Error::invalid_argument("--timestamp-unit does not apply, since timestamps are compared exactly"));
+    }
     let started = Instant::now();
     let [(left_data, left), (right_data, right)] = args.read.open_pair([&args.a, &args.b], &args.select)?;
     let (unordered, strict, examples, memory_limit) =

@@ -14,6 +14,7 @@ use pilaster_scan::types::{TextLimit, child_fields, contains, map_columns, map_l
 use pilaster_text::spell_cells;
 
 use super::{ColumnDifference, Diff};
+use crate::dataset::has_name;
 use crate::merge::merge_fields;
 use crate::scan::BatchIterator;
 use crate::shuffle::uniform_type;
@@ -59,7 +60,7 @@ fn common_field(left: &FieldRef, right: &FieldRef, from_text: bool) -> Option<Fi
 }
 
 impl Pairing {
-    /// Text whose types were inferred is parsed as the other side's types.
+    /// Text whose types were inferred is parsed as the other side's types, and so are folder names if they must be.
     pub fn new(given: &[Scan; 2]) -> Result<Self> {
         let (mut scans, partners) = (given.clone(), partners(given));
         let pairs = || partners.iter().enumerate().filter_map(|(left, right)| Some([left, (*right)?]));
@@ -73,6 +74,18 @@ impl Pairing {
             };
             scans[side].dataset =
                 given[side].dataset.with_inferred_types_from(&pairs().filter_map(wanted).collect())?;
+        }
+        let current = scans.each_ref().map(Scan::schema);
+        for (pair, side) in pairs().flat_map(|pair| [(pair, 0), (pair, 1)]) {
+            let [own, other] = [side, 1 - side].map(|side| current[side].fields[pair[side]].clone());
+            let is_folder =
+                |side: usize, field: &FieldRef| has_name(scans[side].dataset.partition_columns(), field.name());
+            // Of two columns of folder names, the one that is text can hold both.
+            let gives_way =
+                is_folder(side, &own) && (!is_folder(1 - side, &other) || *other.data_type() == DataType::Utf8);
+            if gives_way && !other.data_type().is_nested() && common_field(&own, &other, false).is_none() {
+                scans[side].dataset = scans[side].dataset.with_partition_type(own.name(), other.data_type());
+            }
         }
         let [left, right] = scans.each_ref().map(Scan::schema);
         let common = |pair: [usize; 2]| {
