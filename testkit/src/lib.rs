@@ -1,7 +1,8 @@
 //! Random tables and helpers for the tests of Pilaster's format crates.
 
-#![allow(clippy::unwrap_used, reason = "only tests call this crate")]
+#![allow(clippy::unwrap_used, clippy::panic, reason = "only tests call this crate")]
 
+pub mod naive;
 pub mod random;
 
 use arrow_array::RecordBatch;

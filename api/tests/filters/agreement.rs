@@ -14,7 +14,7 @@ use pilaster_testkit::random::{Dice, all_leaves, common_leaves, schemas};
 use pilaster_testkit::{joined, seeded};
 use proptest::prelude::*;
 
-use crate::naive::Table;
+use pilaster_testkit::naive::Table;
 
 fn all_rows(scan: &Scan) -> Result<RecordBatch> {
     let batches = scan.batches()?;

@@ -4,7 +4,6 @@
 
 mod agreement;
 mod meaning;
-mod naive;
 mod skipping;
 
 use std::path::Path;

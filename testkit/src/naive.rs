@@ -4,15 +4,16 @@ use std::cmp::Ordering;
 
 use arrow_cast::display::array_value_to_string;
 use bigdecimal::BigDecimal;
-use pilaster::RecordBatch;
-use pilaster::arrow_array::cast::AsArray;
-use pilaster::arrow_array::types::{Float64Type, Int64Type};
-use pilaster::arrow_array::{Array, ArrayRef};
-use pilaster::arrow_schema::{DataType, Field, Schema};
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_schema::{DataType, Field, Schema};
 use pilaster_scan::layout::{TimestampValues, nanos_per_tick};
 use pilaster_scan::spell;
 use pilaster_scan::types::TextLimit;
-use pilaster_testkit::random::Dice;
+
+use crate::random::Dice;
 
 #[derive(Debug, Clone, PartialEq)]
 enum Value {
@@ -137,7 +138,7 @@ impl Table {
         table
     }
 
-    fn add(&mut self, prefix: &str, fields: &pilaster::arrow_schema::Fields, arrays: &[ArrayRef], outer: &[bool]) {
+    fn add(&mut self, prefix: &str, fields: &arrow_schema::Fields, arrays: &[ArrayRef], outer: &[bool]) {
         for (position, (field, array)) in fields.iter().zip(arrays).enumerate() {
             // A repeated name stands for its first column.
             if fields.find(field.name()).unwrap().0 != position {
