@@ -88,18 +88,23 @@ impl Codec {
                 let context = contexts.zstd_in.get_or_insert_default();
                 context.decompress(out, input).map_err(|code| self.failure(zstd::zstd_safe::get_error_name(code)))
             }
-            Self::Brotli => read_all(brotli::Decompressor::new(input, 1 << 16), out).map_err(|e| self.failure(e)),
+            Self::Brotli => read_all(self.brotli_stream(input)?, out).map_err(|e| self.failure(e)),
         })
     }
 
     /// Appends a block whose length is not known, only that it is at most `limit`.
     pub fn decompress_append(self, input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
+        const LARGEST_SCRATCH: usize = 8 << 20;
         let stated = match self {
             Self::Snappy => return snappy::decompress_append(input, limit, out),
             Self::Zstd => zstd::zstd_safe::find_frame_compressed_size(input)
                 .is_ok_and(|frame| frame == input.len())
                 .then(|| Some(zstd::zstd_safe::get_frame_content_size(input).ok()?? as usize))
                 .flatten(),
+            // A scratch buffer as large as `limit` would stay with the thread.
+            Self::Lz4 if limit > LARGEST_SCRATCH => {
+                Some(lz4_length(input).ok_or_else(|| self.failure("a copy or literal is out of range"))?)
+            }
             _ => None,
         };
         if let Some(length) = stated {
@@ -112,6 +117,35 @@ impl Codec {
             out.extend_from_slice(&scratch[..length]);
             Ok(())
         })
+    }
+
+    /// Appends a block that is said to hold `length` bytes, far more than its size suggests.
+    ///
+    /// Memory is taken as the block proves to need it, and running out is an error.
+    pub fn decompress_doubted(self, input: &[u8], length: usize, out: &mut Vec<u8>) -> Result<()> {
+        const GRANTED: usize = 8 << 20;
+        let mut stream: Box<dyn Read> = match self {
+            Self::Zstd if length > GRANTED => Box::new(zstd::Decoder::with_buffer(input).map_err(|e| self.failure(e))?),
+            Self::Brotli if length > GRANTED => Box::new(self.brotli_stream(input)?),
+            _ => return append(out, length.min(GRANTED), |room| self.decompress(input, room)),
+        };
+        // One byte more shows a block that is too long.
+        let (end, mut step) = (out.len() + length + 1, GRANTED);
+        while step > 0 {
+            out.try_reserve_exact(step).map_err(|_| Error::Unsupported("a block holds more bytes than memory does"))?;
+            let filled = stream.by_ref().take(step as u64).read_to_end(out).map_err(|e| self.failure(e))?;
+            step = if filled < step { 0 } else { (2 * step).min(end - out.len()) };
+        }
+        Ok(())
+    }
+
+    /// An extension that no file format uses would have the decoder take a window of a gigabyte.
+    fn brotli_stream(self, input: &[u8]) -> Result<impl Read> {
+        const LARGE_WINDOW: u8 = 0x11;
+        match input.first() {
+            Some(&LARGE_WINDOW) => Err(self.failure("its window is larger than RFC 7932 allows")),
+            _ => Ok(brotli::Decompressor::new(input, 1 << 16)),
+        }
     }
 
     /// Appends the compressed form of `input` to `out`.
@@ -151,6 +185,29 @@ impl Codec {
                 brotli::BrotliCompress(&mut &*input, out, &settings).map(drop).map_err(|e| self.failure(e))
             }
         })
+    }
+}
+
+/// What an LZ4 block holds, by the lengths of its literals and copies.
+fn lz4_length(mut block: &[u8]) -> Option<usize> {
+    let extended = |short: u8, block: &mut &[u8]| {
+        let (mut length, mut goes_on) = (usize::from(short), short == 15);
+        while goes_on {
+            let more = *block.split_off_first()?;
+            (length, goes_on) = (length + usize::from(more), more == 255);
+        }
+        Some(length)
+    };
+    let mut total = 0;
+    loop {
+        let token = *block.split_off_first()?;
+        let literal = extended(token >> 4, &mut block)?;
+        total += block.split_off(..literal)?.len();
+        if block.is_empty() {
+            return Some(total);
+        }
+        let offset = u16::from_le_bytes(block.split_off(..2)?.try_into().ok()?);
+        total += (1..=total).contains(&offset.into()).then_some(4 + extended(token & 15, &mut block)?)?;
     }
 }
 

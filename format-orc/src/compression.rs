@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use pilaster_encoding::codec::Codec;
+use pilaster_scan::limits::{self, Limit};
 use pilaster_scan::{Error, Result};
 use rayon::prelude::*;
 
@@ -64,6 +65,16 @@ impl Framing {
 
     /// Decompresses a whole stream that is in memory.
     pub fn decompress(&self, stored: Bytes) -> Result<Bytes> {
+        self.decompress_within(stored, limits::BYTES, "a stream")
+    }
+
+    /// The same for a footer or an index, which `what` names.
+    pub fn decompress_metadata(&self, stored: Bytes, what: &str) -> Result<Bytes> {
+        let limit = limits::METADATA_BYTES.for_compressed(stored.len());
+        self.decompress_within(stored, limit, what)
+    }
+
+    fn decompress_within(&self, stored: Bytes, limit: Limit, what: &str) -> Result<Bytes> {
         if self.codec.is_none() {
             return Ok(stored);
         }
@@ -75,6 +86,7 @@ impl Framing {
             });
             let ((body, after), is_original) = chunk.ok_or_else(chunk_overrun)?;
             self.append_chunk(body, is_original, &mut plain)?;
+            limit.check(what, plain.len())?;
             rest = after;
         }
         Ok(plain.into())

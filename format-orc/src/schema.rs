@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, TimeUnit};
+use pilaster_scan::limits;
 use pilaster_scan::types::{self, MAX_DEPTH, TextLimit, child_fields, union_variants};
 use pilaster_scan::{Error, Projection, Result};
 
@@ -27,6 +28,7 @@ pub struct Column {
 impl Column {
     /// The tree of `types`. `decimal_without_precision` types a column of Hive 0.11, given its id.
     pub fn from_types(types: &[Type], decimal_without_precision: &dyn Fn(usize) -> DataType) -> Result<Self> {
+        limits::COLUMNS.check("the schema", types.len().saturating_sub(1))?;
         TypeReader { types, next_id: 0, decimal_without_precision }.column(BARE_VALUE, 0)
     }
 
@@ -67,6 +69,7 @@ impl Column {
             other => child_fields(other),
         };
         let id = std::mem::replace(next_id, *next_id + 1);
+        limits::COLUMNS.check("the schema", id)?;
         let children =
             inner.into_iter().map(|child| Self::from_field(child, next_id, depth + 1)).collect::<Result<_>>()?;
         Ok(Self { id, kind, field: field.clone(), children })

@@ -40,7 +40,13 @@ pub fn decoders(input: &[u8]) {
 
 fn block(variant: u8, size: usize, data: &[u8]) -> Option<()> {
     let (codec, mut fixed, mut grown) = (CODECS[usize::from(variant) % CODECS.len()], vec![0; size], Vec::new());
-    let (length, appended) = (codec.decompress(data, &mut fixed), codec.decompress_append(data, size, &mut grown));
+    // Some codecs take another way under a large limit.
+    let limit = if variant >= 249 { 9 << 20 } else { size };
+    if variant >= 249 {
+        drop(codec.decompress_doubted(data, limit, &mut Vec::new()));
+    }
+    let (length, appended) = (codec.decompress(data, &mut fixed), codec.decompress_append(data, limit, &mut grown));
+    assert!(codec != Codec::Lz4 || length.is_err() || appended.is_ok());
     (length.is_ok() && appended.is_ok()).then(|| assert_eq!(fixed[..length.unwrap()], grown))
 }
 

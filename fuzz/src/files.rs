@@ -9,6 +9,7 @@ use pilaster_parquet::ParquetReader;
 use pilaster_scan::conform::{Target, conform};
 use pilaster_scan::hive_type::schema_text;
 use pilaster_scan::inspection::Detail;
+use pilaster_scan::layout::batch_bytes;
 use pilaster_scan::predicate::{Column, Filter, Literal, Predicate, col};
 use pilaster_scan::pushdown::ScanStats;
 use pilaster_scan::{Projection, Result, RowSelection, ScanRequest, TableReader, WriterHints};
@@ -81,13 +82,19 @@ pub fn exercise(reader: &dyn TableReader) {
 
 fn read(reader: &dyn TableReader, request: &ScanRequest) -> Result<()> {
     const MOST_BATCHES: usize = 64;
+    const MOST_BYTES: usize = 4 << 20;
     let schema = request.projection.apply(&reader.schema());
     let batches =
         reader.splits(request)?.flat_map(|split| split.unwrap_or_else(|error| Box::new([Err(error)].into_iter())));
+    let mut bytes = 0;
     for batch in batches.take(MOST_BATCHES) {
         let batch = batch?;
         batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
         conform(&batch, &schema, Target::Exact)?;
+        bytes += batch_bytes(&batch);
+        if bytes > MOST_BYTES {
+            break;
+        }
     }
     Ok(())
 }

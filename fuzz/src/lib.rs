@@ -13,9 +13,9 @@ mod text;
 
 pub use catalog::catalog;
 pub use decoders::decoders;
-pub use files::{orc, parquet, tails};
+pub use files::{open_orc, open_parquet, orc, parquet, tails};
 pub use hiveql::hiveql;
-pub use tables::{pushdown, round_trip};
+pub use tables::{pushdown, round_trip, write_orc, write_parquet};
 pub use text::{framings, text};
 
 pub type Target = fn(&[u8]);

@@ -137,18 +137,23 @@ fn stored(input: &[u8]) -> Option<(Box<dyn TableReader>, RecordBatch)> {
     Some((reader, expected))
 }
 
-fn rows(reader: &dyn TableReader, request: &ScanRequest) -> RecordBatch {
-    joined(&batches(reader, request).unwrap(), &reader.schema())
+fn assert_gives(reader: &dyn TableReader, request: &ScanRequest, expected: &RecordBatch, context: &str) {
+    let found = joined(&batches(reader, request).unwrap(), &reader.schema());
+    assert_eq!(found.num_rows(), expected.num_rows(), "{context}");
+    for (found, expected) in found.columns().iter().zip(expected.columns()).filter(|(a, b)| a != b) {
+        (0..found.len())
+            .for_each(|row| assert_eq!(&found.slice(row, 1), &expected.slice(row, 1), "{context}, row {row}"));
+    }
 }
 
 /// What is written reads back, whole and from any row.
 pub fn round_trip(input: &[u8]) {
     let Some((reader, expected)) = stored(input) else { return };
-    assert_eq!(rows(reader.as_ref(), &ScanRequest::default()), expected);
+    assert_gives(reader.as_ref(), &ScanRequest::default(), &expected, "all rows");
     if let Some(count) = reader.row_count() {
         let first = Dice(count).below(count as usize + 1);
         let request = ScanRequest { rows: Some((first as u64..count).into()), ..ScanRequest::default() };
-        assert_eq!(rows(reader.as_ref(), &request), expected.slice(first, count as usize - first));
+        assert_gives(reader.as_ref(), &request, &expected.slice(first, count as usize - first), "after a seek");
     }
 }
 
@@ -166,7 +171,7 @@ pub fn pushdown(input: &[u8]) {
         let filter = Some(filter.unwrap_or_else(|error| panic!("{}: {error}", drawn.text)));
         for no_pushdown in [false, true] {
             let request = ScanRequest { filter: filter.clone(), no_pushdown, ..ScanRequest::default() };
-            assert_eq!(rows(reader.as_ref(), &request), expected, "{}, no_pushdown: {no_pushdown}", drawn.text);
+            assert_gives(reader.as_ref(), &request, &expected, &format!("{}, no_pushdown: {no_pushdown}", drawn.text));
         }
     }
 }

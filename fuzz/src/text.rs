@@ -81,7 +81,7 @@ pub fn framings(input: &[u8]) {
     let options = TextOptions { on_bad_cell: OnBadCell::Null, ..TextOptions::default() };
     if let Ok(reader) = TextReader::open(stream, TextFormat::Hive, Some(codec), Some(schema), &options) {
         // A stream may rightly be a million times its size, so only its first chunks are read.
-        let splits = reader.splits(&ScanRequest::default()).into_iter().flatten().take(2);
+        let splits = reader.splits(&ScanRequest::default()).into_iter().flatten().take(16);
         splits.flatten().for_each(|mut split| drop(split.find(Result::is_err)));
     }
 }

@@ -6,21 +6,26 @@ use sqlparser::ast::{BinaryOperator, DataType, Expr, UnaryOperator, Value};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
-use crate::dialect::Hive;
+use crate::depth::{descend, nested_too_deep, with_stack_for};
+use crate::dialect::{Hive, IS_DISTINCT, IS_NOT_DISTINCT};
 use crate::tokens::{DoubledQuote, tokenize};
 
 /// Parses a condition such as `day >= '2024-01-01' AND city IN ('Oslo', 'Lima')`.
 ///
 /// Whatever is not a comparison, `IN`, `BETWEEN`, `IS`, `LIKE`, `AND`, `OR` or `NOT` is refused by name.
 pub fn parse_predicate(text: &str) -> Result<Predicate> {
-    let mut parser = Parser::new(&Hive).with_tokens_with_locations(tokenize(text, (1, 1), DoubledQuote::IsQuote)?);
+    let tokens = tokenize(text, (1, 1), DoubledQuote::IsQuote)?;
+    with_stack_for(tokens.len(), || parse(Hive::default().parser(tokens)))
+}
+
+fn parse(mut parser: Parser) -> Result<Predicate> {
     let parsed = parser.parse_expr().and_then(|condition| match parser.peek_token() {
         end if end.token == Token::EOF => Ok(condition),
         other => parser.expected("AND, OR or the end", other),
     });
     predicate(&parsed.map_err(|error| {
         match error {
-            ParserError::RecursionLimitExceeded => Error::invalid_argument("the condition nests too deep"),
+            ParserError::RecursionLimitExceeded => nested_too_deep(),
             ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => {
                 Error::invalid_argument(format!("the condition cannot be parsed ({cause})"))
                     .with_help("put text and dates in 'quotes', and odd column names in `backticks`")
@@ -36,6 +41,7 @@ fn unsupported(part: &Expr) -> Error {
 
 fn predicate(condition: &Expr) -> Result<Predicate> {
     use Comparison::*;
+    let _level = descend(1)?;
     let compare = |left, comparison, right| Ok(Predicate::Compare(operand(left)?, comparison, operand(right)?));
     let is_null = |value| Ok(Predicate::Compare(operand(value)?, NullSafeEqual, Literal::NULL.into()));
     let is = |inner, truth: bool| {
@@ -46,11 +52,13 @@ fn predicate(condition: &Expr) -> Result<Predicate> {
         Expr::UnaryOp { op: UnaryOperator::Not | UnaryOperator::BangNot, expr } => (predicate(expr), true),
         Expr::BinaryOp { op: op @ BinaryOperator::And, .. } => (chain(condition, op).map(Predicate::And), false),
         Expr::BinaryOp { op: op @ BinaryOperator::Or, .. } => (chain(condition, op).map(Predicate::Or), false),
+        Expr::BinaryOp { left, op: BinaryOperator::Custom(name), right } if name == IS_DISTINCT => {
+            (compare(left, NullSafeEqual, right), true)
+        }
         Expr::BinaryOp { left, op, right } => {
             (compare(left, comparison(op).ok_or_else(|| unsupported(condition))?, right), false)
         }
-        Expr::IsNotDistinctFrom(left, right) => (compare(left, NullSafeEqual, right), false),
-        Expr::IsDistinctFrom(left, right) => (compare(left, NullSafeEqual, right), true),
+
         Expr::IsNull(value) => (is_null(value), false),
         Expr::IsNotNull(value) => (is_null(value), true),
         Expr::IsTrue(value) => (is(value, true), false),
@@ -88,6 +96,7 @@ fn comparison(operator: &BinaryOperator) -> Option<Comparison> {
     Some(match operator {
         BinaryOperator::Eq => Comparison::Equal,
         BinaryOperator::Spaceship => Comparison::NullSafeEqual,
+        BinaryOperator::Custom(name) if name == IS_NOT_DISTINCT => Comparison::NullSafeEqual,
         BinaryOperator::NotEq => Comparison::NotEqual,
         BinaryOperator::Lt => Comparison::Less,
         BinaryOperator::LtEq => Comparison::LessOrEqual,

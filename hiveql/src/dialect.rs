@@ -1,17 +1,38 @@
 //! What `sqlparser` must know of Hive's grammar.
 
-use sqlparser::ast::{BinaryOperator, Expr, UnaryOperator};
+use std::cell::Cell;
+
+use sqlparser::ast::{Expr, UnaryOperator};
 use sqlparser::dialect::{Dialect, Precedence};
 use sqlparser::keywords::{Keyword, RESERVED_FOR_TABLE_ALIAS};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
+use sqlparser::tokenizer::TokenWithSpan;
+
+use crate::depth::MOST_NESTED;
 
 /// Above that of `*`.
 const XOR_PRECEDENCE: u8 = 45;
 
+/// Operators that become one token each. The library lacks `DIV`, and would take all that follows `IS DISTINCT FROM`,
+/// an `AND` too, for its right side.
+pub const DIV: &str = "DIV";
+pub const IS_DISTINCT: &str = "IS DISTINCT FROM";
+pub const IS_NOT_DISTINCT: &str = "IS NOT DISTINCT FROM";
+
 /// Only backticks quote a name; both kinds of quotation mark make a string.
-#[derive(Debug)]
-pub struct Hive;
+#[derive(Debug, Default)]
+pub struct Hive {
+    /// How many more operands may be parsed. The library tries some forms twice, which doubles its work at each level.
+    attempts_left: Cell<usize>,
+}
+
+impl Hive {
+    pub fn parser(&self, tokens: Vec<TokenWithSpan>) -> Parser<'_> {
+        self.attempts_left.set(1000 + 50 * tokens.len());
+        Parser::new(self).with_recursion_limit(MOST_NESTED + 8).with_tokens_with_locations(tokens)
+    }
+}
 
 impl Dialect for Hive {
     fn is_delimited_identifier_start(&self, c: char) -> bool {
@@ -30,28 +51,23 @@ impl Dialect for Hive {
         true
     }
 
-    /// The library lacks `DIV`, and would take all that follows `IS DISTINCT FROM`, an `AND` too, for its right side.
-    fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {
-        use Keyword::{DISTINCT, DIV, FROM, IS, NOT};
-        let build = if parser.parse_keyword(DIV) {
-            |left, right| Expr::BinaryOp { left, op: BinaryOperator::MyIntegerDivide, right }
-        } else if parser.parse_keywords(&[IS, DISTINCT, FROM]) {
-            Expr::IsDistinctFrom
-        } else {
-            parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]).then_some(Expr::IsNotDistinctFrom)?
-        };
-        Some(parser.parse_subexpr(precedence).map(|right| build(Box::new(left.clone()), Box::new(right))))
-    }
-
     /// Signs bind more tightly than any operator.
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        let Some(left) = self.attempts_left.get().checked_sub(1) else {
+            return Some(Err(ParserError::RecursionLimitExceeded));
+        };
+        self.attempts_left.set(left);
         let signs = [(Token::Tilde, UnaryOperator::BitwiseNot), (Token::Minus, UnaryOperator::Minus)];
         let (_, op) = signs.into_iter().find(|(sign, _)| parser.consume_token(sign))?;
         Some(parser.parse_subexpr(XOR_PRECEDENCE).map(|operand| Expr::UnaryOp { op, expr: Box::new(operand) }))
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        match parser.peek_token_ref().token {
+        match &parser.peek_token_ref().token {
+            Token::CustomBinaryOperator(name) => {
+                Some(Ok(self.prec_value(if name == DIV { Precedence::MulDivModOp } else { Precedence::Is })))
+            }
+
             Token::Caret => Some(Ok(XOR_PRECEDENCE)),
             Token::StringConcat => Some(Ok(self.prec_value(Precedence::PlusMinus) - 1)),
             _ => None,

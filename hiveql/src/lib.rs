@@ -1,6 +1,7 @@
 //! Parses HiveQL: scripts into statements, and a `WHERE` condition into a predicate.
 
 mod condition;
+mod depth;
 mod dialect;
 mod query;
 mod script;

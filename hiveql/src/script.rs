@@ -41,8 +41,11 @@ pub fn split_script(script: &str) -> Vec<Piece<'_>> {
         // The value of a setting may hold `--` or a glob such as `/*`.
         let is_setting = start.is_some_and(|(first, _)| is_setting(&script[first..]));
         let starts_line = || script[..offset].trim_end_matches([' ', '\t']).ends_with('\n');
-        let opaque =
-            opaque_start(&script[offset..]).filter(|_| !(is_setting && matches!(next, '-' | '/') && !starts_line()));
+        let opaque = if is_setting && matches!(next, '-' | '/') && !starts_line() {
+            None
+        } else {
+            opaque_start(&script[offset..])
+        };
         let (length, is_blank) = opaque.unwrap_or((next.len_utf8(), next.is_whitespace() || next == '\u{feff}'));
         if next == ';' {
             let ended = |(first, at)| Piece { text: script[first..offset].trim_end(), at, is_ended: true };

@@ -3,7 +3,8 @@
 use pilaster_scan::{Error, Result};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace, Word};
 
-use crate::dialect::Hive;
+use crate::depth::{MOST_NESTED, nested_too_deep};
+use crate::dialect::{Hive, IS_DISTINCT, IS_NOT_DISTINCT};
 use crate::syntax::Position;
 
 /// The letters that give a number its type.
@@ -28,12 +29,16 @@ pub fn position(location: Location) -> Position {
 pub fn tokenize(text: &str, start: Position, doubled: DoubledQuote) -> Result<Vec<TokenWithSpan>> {
     let shifted =
         |at: Location| Location::new(at.line + start.0 - 1, at.column + if at.line == 1 { start.1 - 1 } else { 0 });
-    let raw = Tokenizer::new(&Hive, text).with_unescape(false).tokenize_with_location();
+    let raw = Tokenizer::new(&Hive::default(), text).with_unescape(false).tokenize_with_location();
     let raw =
         raw.map_err(|error| Error::invalid_argument(error.message).in_script(position(shifted(error.location))))?;
-    let mut tokens: Vec<TokenWithSpan> = Vec::new();
+    let (mut tokens, mut depth) = (Vec::<TokenWithSpan>::new(), 0);
     for TokenWithSpan { token, span } in raw {
         let (start, end) = (shifted(span.start), shifted(span.end));
+        depth = (depth + nesting(&token)).max(0);
+        if depth as usize > MOST_NESTED {
+            return Err(nested_too_deep().in_script(position(start)));
+        }
         let follows_select = tokens.last().is_some_and(|last| is_word(&last.token, "select"));
         let touching = tokens.last_mut().filter(|last| last.span.end == start);
         let token = match (touching, token) {
@@ -60,10 +65,23 @@ pub fn tokenize(text: &str, start: Position, doubled: DoubledQuote) -> Result<Ve
             (_, other) => other,
         };
         tokens.push(TokenWithSpan::at(token, start, end));
+        join_operator(&mut tokens);
     }
     let end = tokens.last().map_or(shifted(Location::new(1, 1)), |last| last.span.end);
     tokens.push(TokenWithSpan::at(Token::EOF, end, end));
     Ok(tokens)
+}
+
+/// Makes one token of an operator of several words that ends `tokens`.
+fn join_operator(tokens: &mut Vec<TokenWithSpan>) {
+    for operator in [IS_DISTINCT, IS_NOT_DISTINCT] {
+        let mut backwards = tokens.iter().rev();
+        if operator.rsplit(' ').all(|word| backwards.next().is_some_and(|own| is_word(&own.token, word))) {
+            let first = backwards.len();
+            tokens[first].token = Token::CustomBinaryOperator(operator.into());
+            tokens.truncate(first + 1);
+        }
+    }
 }
 
 fn number_or_name(digits: &str, letters: &str) -> Token {

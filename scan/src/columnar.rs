@@ -61,7 +61,7 @@ pub fn splits(
             window: window.clone(),
             started: None,
             ready: VecDeque::new(),
-            batch_rows: batch_rows as u64,
+            pace: Pace::new(batch_rows as u64),
         };
         (!part.rows.within(window.clone()).is_empty()).then(|| Ok(Box::new(split()) as Split))
     }))
@@ -136,7 +136,36 @@ struct ColumnarSplit<S> {
     /// The rows left to read.
     started: Option<(VecDeque<Range<u64>>, Sifter)>,
     ready: VecDeque<RecordBatch>,
-    batch_rows: u64,
+    pace: Pace,
+}
+
+/// The rows to ask for at once. They drop where rows outgrow their [`Room`](crate::limits::Room), and then creep back.
+struct Pace {
+    rows: u64,
+    usual: u64,
+    /// The batches since `rows` changed, and how many it takes to double them.
+    streak: u64,
+    patience: u64,
+    has_grown: bool,
+}
+
+impl Pace {
+    fn new(rows: u64) -> Self {
+        Self { rows, usual: rows, streak: 0, patience: 4, has_grown: false }
+    }
+
+    fn passed(&mut self) {
+        self.streak += 1;
+        if self.rows < self.usual && self.streak >= self.patience {
+            (self.rows, self.streak, self.has_grown) = (self.usual.min(2 * self.rows), 0, true);
+        }
+    }
+
+    /// Each failure opens the columns again, so growing too soon makes the next wait twice as long.
+    fn failed_at(&mut self, rows: u64) {
+        self.patience <<= u32::from(std::mem::take(&mut self.has_grown));
+        (self.rows, self.streak) = (rows.div_ceil(8), 0);
+    }
 }
 
 impl<S: ColumnSource> Iterator for ColumnarSplit<S> {
@@ -145,13 +174,20 @@ impl<S: ColumnSource> Iterator for ColumnarSplit<S> {
     fn next(&mut self) -> Option<Self::Item> {
         let (wanted, sifter) = self.started.get_or_insert_with(|| self.cursors.part.start(self.window.clone()));
         while self.ready.is_empty() {
-            let range = wanted.pop_front()?;
-            let end = range.end.min(range.start.saturating_add(self.batch_rows));
-            if end < range.end {
-                wanted.push_front(end..range.end);
-            }
-            if let Err(error) = sifter.sift(range.start..end, &mut self.cursors, &mut self.ready) {
-                return Some(Err(error.at(self.cursors.part.source.place())));
+            let range = wanted.front_mut()?;
+            let end = range.end.min(range.start.saturating_add(self.pace.rows));
+            match sifter.sift(range.start..end, &mut self.cursors, &mut self.ready) {
+                Ok(()) => {
+                    range.start = end;
+                    wanted.pop_front_if(|range| range.is_empty());
+                    self.pace.passed();
+                }
+                Err(error) if error.needs_fewer_rows() && end - range.start > 1 => {
+                    self.ready.clear();
+                    self.cursors.open.clear();
+                    self.pace.failed_at(end - range.start);
+                }
+                Err(error) => return Some(Err(error.at(self.cursors.part.source.place()))),
             }
         }
         self.ready.pop_front().map(Ok)

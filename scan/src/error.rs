@@ -42,6 +42,7 @@ struct Details {
     column: Option<String>,
     help: Option<String>,
     wider_type: Option<DataType>,
+    needs_fewer_rows: bool,
 }
 
 impl Error {
@@ -59,6 +60,7 @@ impl Error {
             column: None,
             help: None,
             wider_type: None,
+            needs_fewer_rows: false,
         }))
     }
 
@@ -151,6 +153,16 @@ impl Error {
     pub fn with_wider_type(mut self, data_type: DataType) -> Self {
         self.0.wider_type = Some(data_type);
         self
+    }
+
+    /// Marks a read that may succeed if it is asked for fewer rows.
+    pub(crate) fn needing_fewer_rows(mut self) -> Self {
+        self.0.needs_fewer_rows = true;
+        self
+    }
+
+    pub(crate) fn needs_fewer_rows(&self) -> bool {
+        self.0.needs_fewer_rows
     }
 
     /// What sort of thing went wrong.

@@ -19,6 +19,7 @@ pub mod hive_type;
 pub mod inspection;
 #[doc(hidden)]
 pub mod layout;
+pub mod limits;
 mod options;
 pub mod predicate;
 mod projection;

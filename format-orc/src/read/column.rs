@@ -10,6 +10,7 @@ use pilaster_encoding::orc::Lane;
 use pilaster_scan::Result;
 use pilaster_scan::calendar::{Calendar, GREGORIAN_START, hybrid_to_proleptic};
 use pilaster_scan::layout::{spread_over_nulls, ticks_array};
+use pilaster_scan::limits::Room;
 
 use super::runs::{BitReader, GROWTH, IntegerReader};
 use super::stream::{Stream, ended_early};
@@ -22,9 +23,18 @@ use crate::schema::Column;
 pub struct Rows {
     pub count: usize,
     pub nulls: Option<NullBuffer>,
+    pub room: Room,
 }
 
+/// Rows that have to be decoded to be passed over are taken this many at a time.
+pub const SKIP_ROWS: usize = 8192;
+
 impl Rows {
+    /// `count` rows with a value in each.
+    pub fn dense(count: usize, room: Room) -> Self {
+        Self { count, nulls: None, room }
+    }
+
     pub fn values(&self) -> usize {
         self.count - self.nulls.as_ref().map_or(0, NullBuffer::null_count)
     }
@@ -56,7 +66,7 @@ pub trait Values: Send {
 
     /// Passes over `count` values.
     fn skip(&mut self, count: usize) -> Result<()> {
-        self.read(Rows { count, nulls: None }).map(drop)
+        self.read(Rows::dense(count, Room::ONE_ROW)).map(drop)
     }
 }
 
@@ -111,9 +121,20 @@ impl ColumnReader {
         self.values.read(read_present(&mut self.present, parent)?)
     }
 
-    pub fn skip(&mut self, parent: &Rows) -> Result<()> {
-        self.values.skip(read_present(&mut self.present, parent)?.values())
+    /// Passes over `count` rows that are not NULL in the parent.
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        in_steps(count, |step| self.values.skip(count_present(&mut self.present, step)?))
     }
+}
+
+/// Calls `skip` with counts that add up to `count`.
+pub fn in_steps(count: usize, skip: impl FnMut(usize) -> Result<()>) -> Result<()> {
+    (0..count).step_by(SKIP_ROWS).map(|done| SKIP_ROWS.min(count - done)).try_for_each(skip)
+}
+
+/// How many of the next `count` rows are not NULL.
+pub fn count_present(present: &mut Option<BitReader>, count: usize) -> Result<usize> {
+    present.as_mut().map_or(Ok(count), |present| Ok(present.read(count)?.count_set_bits()))
 }
 
 pub fn read_present(present: &mut Option<BitReader>, parent: &Rows) -> Result<Rows> {
@@ -121,7 +142,7 @@ pub fn read_present(present: &mut Option<BitReader>, parent: &Rows) -> Result<Ro
         Some(present) => Some(NullBuffer::new(parent.spread_bits(present.read(parent.values())?))),
         None => parent.nulls.clone(),
     };
-    Ok(Rows { count: parent.count, nulls: nulls.filter(|nulls| nulls.null_count() > 0) })
+    Ok(Rows { nulls: nulls.filter(|nulls| nulls.null_count() > 0), ..*parent })
 }
 
 /// A column of one stream of integers, which `convert` makes the values of.

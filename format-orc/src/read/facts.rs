@@ -97,13 +97,13 @@ impl Facts for StripeSource {
         let hashes =
             |value| stripe.file.trust.hashes(column, kind, stored.encoding.bloom_encoding(), zone.as_ref(), value);
         let hashes = values.iter().map(hashes).collect::<Option<Vec<_>>>()?.concat();
-        let index: BloomFilterIndex = proto::decode(stripe.read_whole(stored, kind).ok()?, "Bloom filters").ok()?;
+        let index: BloomFilterIndex = stripe.file.read_message(stored.stream(kind)?, "the Bloom filter index").ok()?;
         let groups = self.row_groups(index.bloom_filter.len())?.zip(&index.bloom_filter);
         Some(groups.filter(|(_, filter)| may_hold(filter, &hashes)).map(|(rows, _)| rows).collect())
     }
 
     fn dictionary(&self, path: &[usize]) -> Option<ArrayRef> {
-        string::dictionary(self.stripe().ok()?, self.scan.column(path)).ok()?
+        string::dictionary(self.stripe().ok()?, self.scan.column(path)).ok()?.map(|(entries, _)| entries)
     }
 
     fn cost(&self, column: usize) -> u64 {

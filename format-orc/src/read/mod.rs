@@ -23,6 +23,7 @@ use arrow_schema::{DataType, Fields, Schema, SchemaRef};
 use bytes::Bytes;
 use pilaster_scan::calendar::Calendar;
 use pilaster_scan::inspection::{Detail, Inspection};
+use pilaster_scan::limits;
 use pilaster_scan::pushdown::ScanPlan;
 use pilaster_scan::types::with_type;
 use pilaster_scan::verify::{RowsDone, Verification};
@@ -59,10 +60,16 @@ impl OrcFile {
         self.tail.framing.decompress(self.source.read(range)?)
     }
 
+    /// The footer or index in `range`, which `what` names.
+    fn read_message<M: prost::Message + Default>(&self, range: Range<u64>, what: &str) -> Result<M> {
+        limits::METADATA_BYTES.check(what, (range.end - range.start) as usize)?;
+        proto::decode(self.tail.framing.decompress_metadata(self.source.read(range)?, what)?, what)
+    }
+
     /// The statistics of all stripes.
     fn read_metadata<M: prost::Message + Default>(&self) -> Result<M> {
         let (end, length) = (self.tail.footer_offset, self.tail.postscript.metadata_length());
-        proto::decode(self.read_plain(end.saturating_sub(length)..end)?, "the stripe statistics")
+        self.read_message(end.saturating_sub(length)..end, "the list of stripe statistics")
     }
 }
 

@@ -6,11 +6,15 @@ use arrow_array::{ArrayRef, NullArray};
 use arrow_schema::{DataType, Fields, UnionFields};
 use pilaster_encoding::arrays::offset_buffer;
 use pilaster_scan::layout::{collection_of, struct_of, union_of};
+use pilaster_scan::limits::Room;
 use pilaster_scan::types::child_fields;
 use pilaster_scan::{Error, Result};
 
+use super::column::skipping;
 use super::column::{ColumnReader, Rows, ValueReader};
+use super::runs::{ByteReader, IntegerReader};
 use super::string::read_offsets;
+use super::string::skip_lengths;
 use super::stripe::ColumnStreams;
 use crate::proto::StreamKind;
 use crate::schema::Column;
@@ -25,8 +29,8 @@ impl Child {
         self.reader.read(rows).map_err(|error| error.in_column(&self.name))
     }
 
-    fn read_dense(&mut self, count: usize) -> Result<ArrayRef> {
-        self.read(&Rows { count, nulls: None })
+    fn skip(&mut self, count: usize) -> Result<()> {
+        self.reader.skip(count).map_err(|error| error.in_column(&self.name))
     }
 }
 
@@ -36,31 +40,52 @@ pub fn open(streams: &mut ColumnStreams, column: &Column, row_group: usize) -> R
         let reader = ColumnReader::open(streams.stripe, child, row_group).map_err(|error| error.in_column(&name))?;
         Ok(Child { name, reader })
     };
-    let mut children: Vec<Child> = column.children.iter().map(open_child).collect::<Result<_>>()?;
+    let children: Vec<Child> = column.children.iter().map(open_child).collect::<Result<_>>()?;
     Ok(match column.field.data_type().clone() {
-        DataType::Struct(fields) => Box::new(move |rows: Rows| -> Result<ArrayRef> {
-            let columns = children.iter_mut().map(|child| child.read(&rows)).collect::<Result<_>>()?;
-            Ok(Arc::new(struct_of(&fields, columns, rows.nulls, rows.count)?))
-        }),
+        DataType::Struct(fields) => skipping(
+            children,
+            |children, count| skip_each(children, count),
+            move |children, rows| {
+                let columns = children.iter_mut().map(|child| child.read(&rows)).collect::<Result<_>>()?;
+                Ok(Arc::new(struct_of(&fields, columns, rows.nulls, rows.count)?))
+            },
+        ),
         DataType::Union(fields, _) => {
-            let mut tags = streams.bytes()?;
-            Box::new(move |rows: Rows| read_union(&fields, &tags.read(rows.values())?, &mut children, &rows))
+            skipping((streams.bytes()?, children), skip_union, move |(tags, children), rows| {
+                read_union(&fields, &tags.read(rows.values())?, children, &rows)
+            })
         }
         collection => {
-            let mut lengths = streams.integers(StreamKind::Length, false)?;
-            Box::new(move |rows: Rows| -> Result<ArrayRef> {
-                let offsets = read_offsets(&mut lengths, &rows)?;
-                let count = offsets[rows.count] as usize;
+            let readers = (streams.integers(StreamKind::Length, false)?, children);
+            skipping(readers, skip_collection, move |(lengths, children), rows| {
+                let offsets = read_offsets(lengths, &rows, Room::check_values)?;
+                let items = Rows::dense(offsets[rows.count] as usize, rows.room);
                 let mut arrays: Vec<ArrayRef> =
-                    children.iter_mut().map(|child| child.read_dense(count)).collect::<Result<_>>()?;
+                    children.iter_mut().map(|child| child.read(&items)).collect::<Result<_>>()?;
                 let items = match &collection {
-                    DataType::Map(entries, _) => map_entries(entries.data_type(), arrays, count)?,
+                    DataType::Map(entries, _) => map_entries(entries.data_type(), arrays, items.count)?,
                     _ => arrays.remove(0),
                 };
                 collection_of(&collection, offset_buffer(offsets)?, items, rows.nulls)
             })
         }
     })
+}
+
+fn skip_each(children: &mut [Child], count: usize) -> Result<()> {
+    children.iter_mut().try_for_each(|child| child.skip(count))
+}
+
+fn skip_collection((lengths, children): &mut (IntegerReader<i32>, Vec<Child>), count: usize) -> Result<()> {
+    let items = skip_lengths(lengths, count)?;
+    Room::ONE_ROW.check_values(items / count.max(1))?;
+    skip_each(children, items)
+}
+
+fn skip_union((tags, variants): &mut (ByteReader, Vec<Child>), count: usize) -> Result<()> {
+    let mut counts = [0; 256];
+    tags.read(count)?.into_iter().for_each(|tag| counts[usize::from(tag)] += 1);
+    variants.iter_mut().zip(counts).try_for_each(|(variant, count)| variant.skip(count))
 }
 
 fn map_entries(entries: &DataType, pair: Vec<ArrayRef>, count: usize) -> Result<ArrayRef> {
@@ -86,8 +111,11 @@ fn read_union(fields: &UnionFields, tags: &[u8], variants: &mut [Child], rows: &
         counts[tag as usize] as i32 - 1
     };
     let offsets = type_ids.iter().map(next_offset).collect();
-    let mut arrays: Vec<ArrayRef> =
-        variants.iter_mut().zip(&counts).map(|(variant, &count)| variant.read_dense(count)).collect::<Result<_>>()?;
+    let mut arrays: Vec<ArrayRef> = variants
+        .iter_mut()
+        .zip(&counts)
+        .map(|(variant, &count)| variant.read(&Rows::dense(count, rows.room)))
+        .collect::<Result<_>>()?;
     arrays.push(Arc::new(NullArray::new(counts[null_tag])));
     union_of(fields, type_ids.into(), Some(offsets), arrays)
 }

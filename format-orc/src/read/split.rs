@@ -4,17 +4,17 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
 use pilaster_scan::columnar::{self, ColumnCursor, ColumnSource};
+use pilaster_scan::limits::Room;
 use pilaster_scan::pushdown::ScanPlan;
 use pilaster_scan::{Error, Result, RowSelection, Splits};
 
 use super::OrcFile;
 use super::column::{ColumnReader, Rows, read_present};
+use super::column::{SKIP_ROWS, count_present, in_steps};
 use super::runs::BitReader;
 use super::stripe::Stripe;
 use crate::proto::{StreamKind, StripeInformation, UnparsedMetadata};
 use crate::schema::Column;
-
-const SKIP_ROWS: usize = 8192;
 
 /// What the stripes of a scan share.
 pub struct Scan {
@@ -128,19 +128,15 @@ pub struct Cursor {
 
 impl Cursor {
     fn step_to(&mut self, row: u64) -> Result<()> {
-        while self.row < row {
-            let count = SKIP_ROWS.min((row - self.row) as usize);
-            self.row += count as u64;
-            self.reader.skip(&read_present(&mut self.row_present, &Rows { count, nulls: None })?)?;
-        }
-        Ok(())
+        let count = row - std::mem::replace(&mut self.row, row);
+        in_steps(count as usize, |step| self.reader.skip(count_present(&mut self.row_present, step)?))
     }
 }
 
 impl ColumnCursor for Cursor {
     fn read(&mut self, count: usize) -> Result<ArrayRef> {
         self.row += count as u64;
-        self.reader.read(&read_present(&mut self.row_present, &Rows { count, nulls: None })?)
+        self.reader.read(&read_present(&mut self.row_present, &Rows::dense(count, Room::for_rows(count)))?)
     }
 
     fn skip(&mut self, rows: usize) -> Result<()> {

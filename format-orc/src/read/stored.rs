@@ -41,8 +41,7 @@ impl OrcReader {
         let has_sound_filters = writer == WRITER_ID || writer == JAVA && version >= 6;
         for stripe in tail.footer.stripes.iter().filter(|_| has_timestamps || !has_sound_filters) {
             let start = stripe.offset() + stripe.index_length() + stripe.data_length();
-            let footer: StripeFooter =
-                proto::decode(file.read_plain(start..start + stripe.footer_length())?, "a stripe footer")?;
+            let footer: StripeFooter = file.read_message(start..start + stripe.footer_length(), "a stripe footer")?;
             let is_filter = |kind| matches!(kind, StreamKind::BloomFilter | StreamKind::BloomFilterUtf8);
             let has_sound_zone = writer == WRITER_ID || matches!(footer.writer_timezone(), "UTC" | "GMT");
             if has_timestamps && !has_sound_zone

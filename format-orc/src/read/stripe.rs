@@ -12,7 +12,7 @@ use pilaster_scan::{Error, Result};
 use super::OrcFile;
 use super::runs::{BitReader, ByteReader, IntegerReader};
 use super::stream::{Positions, Stream, StreamSource, bad_position};
-use crate::proto::{self, ColumnEncoding, EncodingKind, RowIndex, StreamKind, StripeFooter};
+use crate::proto::{ColumnEncoding, EncodingKind, RowIndex, StreamKind, StripeFooter};
 
 pub struct Stripe {
     pub file: Arc<OrcFile>,
@@ -25,7 +25,7 @@ pub struct Stripe {
 pub struct StripeColumn {
     pub encoding: ColumnEncoding,
     pub streams: Vec<(StreamKind, Range<u64>)>,
-    pub dictionary: OnceLock<Result<ArrayRef>>,
+    pub dictionary: OnceLock<Result<(ArrayRef, usize)>>,
     index: OnceLock<Result<RowIndex>>,
 }
 
@@ -40,8 +40,8 @@ impl Stripe {
     pub fn open(file: &Arc<OrcFile>, number: usize) -> Result<Self> {
         let place = &file.tail.footer.stripes[number];
         let streams_end = place.offset() + place.index_length() + place.data_length();
-        let footer = file.read_plain(streams_end..streams_end + place.footer_length())?;
-        let footer: StripeFooter = proto::decode(footer, "the stripe footer")?;
+        let footer: StripeFooter =
+            file.read_message(streams_end..streams_end + place.footer_length(), "the stripe footer")?;
 
         let mut columns: Vec<_> =
             footer.columns.into_iter().map(|encoding| StripeColumn { encoding, ..Default::default() }).collect();
@@ -78,7 +78,7 @@ impl Stripe {
     }
 
     pub fn row_index<'a>(&self, column: &'a StripeColumn) -> Result<&'a RowIndex> {
-        let read = || proto::decode(self.read_whole(column, StreamKind::RowIndex)?, "the row index");
+        let read = || self.file.read_message(column.stream(StreamKind::RowIndex).unwrap_or(0..0), "the row index");
         column.index.get_or_init(read).as_ref().map_err(Error::clone)
     }
 

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use pilaster_scan::calendar::Calendar;
+use pilaster_scan::limits;
 use pilaster_scan::{ByteSource, Error, Result};
 
 use crate::compression::Framing;
@@ -46,12 +47,14 @@ impl Tail {
         let framing = Framing::new(postscript.compression(), postscript.compression_block_size)?;
         let footer_offset = (footer_end.checked_sub(postscript.footer_length()))
             .ok_or_else(|| Error::corrupt("the footer is said to be longer than the file"))?;
+        limits::METADATA_BYTES.check("the footer", postscript.footer_length() as usize)?;
         let stored = match footer_offset.checked_sub(guess_offset) {
             Some(start) => guess.slice(start as usize..(footer_end - guess_offset) as usize),
             None => source.read(footer_offset..footer_end)?,
         };
         // The footer outlives the much larger buffer that it was read or decompressed into.
-        let plain = Bytes::copy_from_slice(&framing.decompress(stored).map_err(|error| error.at("footer"))?);
+        let plain =
+            Bytes::copy_from_slice(&framing.decompress_metadata(stored, "it").map_err(|error| error.at("footer"))?);
         let footer = proto::decode(plain, "the footer")?;
         let tail = Self { postscript, footer, framing, footer_offset };
         tail.check()?;

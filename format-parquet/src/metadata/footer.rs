@@ -1,6 +1,7 @@
 //! The footer. Opening it only notes where each column chunk is described, so unwanted columns cost little.
 
 use bytes::Bytes;
+use pilaster_scan::limits;
 use pilaster_scan::{ByteSource, Error, Result};
 
 use super::{ChunkMeta, Element};
@@ -67,6 +68,7 @@ impl Footer {
         if length as u64 + 12 > size {
             return Err(Error::corrupt(format!("the footer declares {length} bytes, but the file has {size}")));
         }
+        limits::METADATA_BYTES.check("the footer", length)?;
         let offset = size - 8 - length as u64;
         let bytes = match (tail.len() - 8).checked_sub(length) {
             Some(start) => Bytes::copy_from_slice(&tail[start..start + length]),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
 use pilaster_encoding::parquet::{bits, hybrid, levels};
+use pilaster_scan::limits::{self, Room};
 use pilaster_scan::{Error, Result};
 
 use super::column::Levels;
@@ -12,6 +13,7 @@ use super::pages::{Page, at_page};
 use super::time::Adjuster;
 use super::values::{self, Dictionary, PageValues, Values, length_prefixed};
 use super::{Chunk, PageReader};
+use crate::metadata::Physical;
 use crate::metadata::{Encoding, PageKind};
 use crate::schema::{Depth, Node};
 
@@ -71,9 +73,10 @@ impl LeafReader {
 
     pub fn read(&mut self, rows: usize) -> Result<ArrayRef> {
         self.pages.in_long_read = rows >= LONG_READ;
-        self.values.reserve(rows.max(self.levels.definitions.len()));
+        let room = Room::for_rows(rows);
+        self.values.reserve(rows.max(self.levels.definitions.len()), room);
         self.levels.clear();
-        let present = self.advance(rows, |values, count| values.read(count))?;
+        let present = self.advance(rows, Some(room))?;
         let nulls = match &mut self.validity {
             Some(_) if present == rows => None,
             Some(validity) => Some(NullBuffer::new(validity.finish())),
@@ -89,7 +92,7 @@ impl LeafReader {
         }
         while self.row < target {
             self.levels.clear();
-            self.advance((target - self.row).min(1 << 16) as usize, |values, count| values.skip(count))?;
+            self.advance((target - self.row).min(1 << 16) as usize, None)?;
         }
         self.levels.clear();
         Ok(())
@@ -105,9 +108,11 @@ impl LeafReader {
         }
     }
 
-    /// Takes the levels of `rows` rows and calls `take` for their values, whose number it returns.
-    fn advance(&mut self, rows: usize, take: impl Fn(&mut dyn Values, usize) -> Result<()>) -> Result<usize> {
-        let (end, mut values) = (self.row + rows as u64, 0);
+    /// Takes the levels of `rows` rows, and returns the number of their values. Without `room`, those are skipped.
+    fn advance(&mut self, rows: usize, room: Option<Room>) -> Result<usize> {
+        let (end, mut slots, mut values) = (self.row + rows as u64, 0, 0);
+        let (is_in_list, physical) = (self.depth.repetition > 0, self.pages.chunk.leaf().physical);
+        let binary_width = if let Physical::Fixed(width @ 17..) = physical { width } else { 0 };
         self.validity.iter_mut().for_each(|validity| validity.truncate(0));
         loop {
             if self.page.left == 0 {
@@ -122,10 +127,23 @@ impl LeafReader {
                 let count = self.take_repetitions(end)?;
                 let present = self.take_definitions(count)?;
                 self.page.left -= count;
-                if present > 0 {
-                    take(self.values.as_mut(), present)?;
+                (slots, values) = (slots + count, values + present);
+                match room {
+                    Some(room) => {
+                        room.check_values(if is_in_list { slots } else { 0 })?;
+                        room.check_bytes(slots * binary_width)?;
+                    }
+                    // The first level stays, to show that a row has begun.
+                    None => {
+                        self.levels.definitions.clear();
+                        self.levels.repetitions.truncate(1);
+                    }
                 }
-                values += present;
+                match (present, room) {
+                    (0, _) => {}
+                    (_, Some(_)) => self.values.read(present)?,
+                    (_, None) => self.values.skip(present)?,
+                }
                 Ok(count)
             };
             if step().map_err(|error| at_page(self.page.offset, error))? == 0 {
@@ -188,6 +206,16 @@ impl LeafReader {
         let (chunk, count) = (self.pages.chunk.clone(), page.header.values);
         if count as u64 > chunk.meta.values {
             return Err(Error::corrupt("the page declares more values than its column chunk"));
+        }
+        let is_decoded_whole = matches!(
+            page.header.encoding,
+            Encoding::DELTA_BINARY_PACKED
+                | Encoding::DELTA_LENGTH_BYTE_ARRAY
+                | Encoding::DELTA_BYTE_ARRAY
+                | Encoding::ALP
+        );
+        if self.depth.repetition > 0 || is_decoded_whole {
+            limits::VALUES.check("the page", count)?;
         }
         let listed =
             chunk.known_page_table().and_then(|pages| pages.get(pages.partition_point(|p| p.offset < page.offset)));

@@ -8,6 +8,7 @@ use arrow_buffer::Buffer;
 use pilaster_encoding::codec::Codec;
 use pilaster_encoding::parquet::framing;
 use pilaster_encoding::snappy;
+use pilaster_scan::limits;
 use pilaster_scan::{Error, Result};
 
 use super::Chunk;
@@ -16,7 +17,7 @@ use crate::thrift::{Fault, Reader};
 
 /// Enough for most page headers. As much is read past each body, so that a page takes one read.
 const HEADER_GUESS: u64 = 256;
-/// Deflate's limit. zstd and Brotli can do better, and are believed if the footer agrees.
+/// Deflate's limit. zstd and Brotli can do better, but get the memory for that only as they fill it.
 const USUAL_EXPANSION: usize = 1100;
 
 thread_local! {
@@ -192,9 +193,12 @@ fn check_crc(body: &[u8], stated: Option<u32>) -> Result<()> {
 
 /// Decompresses what follows the first `levels` bytes of `stored`.
 fn expand(chunk: &Chunk, stored: &[u8], levels: usize, length: usize) -> Result<Buffer> {
-    if length / USUAL_EXPANSION > stored.len() && length as u64 > chunk.meta.uncompressed_bytes {
+    let is_doubtful = length / USUAL_EXPANSION > stored.len();
+    let can_do_better = matches!(chunk.meta.codec, PageCodec::ZSTD | PageCodec::BROTLI);
+    if is_doubtful && (!can_do_better || length as u64 > chunk.meta.uncompressed_bytes) {
         return Err(Error::corrupt(format!("a page of {} bytes declares {length} once decompressed", stored.len())));
     }
+    limits::BYTES.check("the page", length)?;
     let (mut body, input) = (stored[..levels].to_vec(), &stored[levels..]);
     let mut into_cleared = |decompress: fn(&[u8], &mut [u8]) -> pilaster_encoding::Result<usize>| {
         body.resize(length, 0);
@@ -203,6 +207,8 @@ fn expand(chunk: &Chunk, stored: &[u8], levels: usize, length: usize) -> Result<
     match chunk.meta.codec {
         _ if length == levels => Ok(()),
         PageCodec::SNAPPY => Codec::Snappy.decompress_append(input, length - levels, &mut body),
+        PageCodec::ZSTD if is_doubtful => Codec::Zstd.decompress_doubted(input, length - levels, &mut body),
+        PageCodec::BROTLI if is_doubtful => Codec::Brotli.decompress_doubted(input, length - levels, &mut body),
         PageCodec::ZSTD => into_cleared(|input, out| Codec::Zstd.decompress(input, out)),
         PageCodec::BROTLI => into_cleared(|input, out| Codec::Brotli.decompress(input, out)),
         PageCodec::LZ4_RAW => into_cleared(|input, out| Codec::Lz4.decompress(input, out)),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field};
+use pilaster_scan::limits;
 use pilaster_scan::types::MAX_DEPTH;
 use pilaster_scan::{Error, Result};
 
@@ -15,6 +16,7 @@ use crate::order::Order;
 
 /// The top-level columns, the leaves, and each element's parent.
 pub fn build(elements: &[Element], stored: Option<StoredSchema>) -> Result<(Vec<Node>, Vec<Leaf>, Vec<usize>)> {
+    limits::COLUMNS.check("the schema", elements.len().saturating_sub(1))?;
     let mut builder =
         Builder { elements, leaves: Vec::with_capacity(elements.len()), parents: Vec::with_capacity(elements.len()) };
     let root = builder.take(0)?;

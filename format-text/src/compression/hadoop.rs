@@ -6,12 +6,11 @@
 use std::io::{self, BufRead, Cursor, Read};
 
 use pilaster_encoding::codec::Codec;
+use pilaster_scan::limits;
 use pilaster_scan::{Error, Result};
 
 /// Hadoop decompresses a chunk into one buffer, which is 64 KiB in its older releases.
 const BLOCK_BYTES: usize = 52 << 10;
-/// No byte of either codec stands for more than this many.
-const MOST_EXPANSION: usize = 255;
 
 pub fn write_blocks(codec: Codec, text: &[u8], out: &mut Vec<u8>) -> Result<()> {
     for block in text.chunks(BLOCK_BYTES) {
@@ -62,10 +61,11 @@ impl<R: BufRead> HadoopBlocks<R> {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         let plain = self.ready.get_mut();
-        plain.resize(self.left_in_block.min(length.saturating_mul(MOST_EXPANSION)), 0);
-        let written = self.codec.decompress(&self.chunk, plain).map_err(Error::from)?;
-        plain.truncate(written);
-        self.left_in_block -= written;
+        plain.clear();
+        self.codec
+            .decompress_append(&self.chunk, self.left_in_block.min(limits::BYTES.most), plain)
+            .map_err(Error::from)?;
+        self.left_in_block -= plain.len();
         self.ready.set_position(0);
         Ok(())
     }

@@ -86,7 +86,7 @@ pub fn whole_lines(text: &[u8], is_last: bool, footer_lines: usize) -> usize {
 }
 
 pub fn too_long_a_row() -> Error {
-    Error::bad_value(format!("the row is longer than {} MiB", LONGEST_ROW >> 20))
+    Error::bad_value(format!("the row is over the limit of {} MiB", LONGEST_ROW >> 20))
         .with_help("look for a quote that is never closed, or give --quote none if quotes are data")
 }
 

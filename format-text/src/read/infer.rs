@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use arrow_schema::{DataType, Field, Fields, TimeUnit};
 use pilaster_encoding::text::Span;
+use pilaster_scan::limits;
 use pilaster_scan::types::{MAX_DEPTH, list_of};
 
 use super::json::{self, Container};
@@ -241,7 +242,12 @@ impl Members {
         let _ = json::split(text, object, Container::Object, &mut parts);
         for [key, value] in parts.as_chunks().0 {
             let Some(name) = json::string(key.of(text)) else { continue };
-            let position = self.positions.get(&*name).copied().unwrap_or_else(|| {
+            let known = self.positions.get(&*name).copied();
+            // One more than the limit is enough to be refused.
+            if known.is_none() && self.shapes.len() > limits::COLUMNS.most {
+                return;
+            }
+            let position = known.unwrap_or_else(|| {
                 self.shapes.push((String::from_utf8_lossy(&name).into_owned(), Shape::default()));
                 self.positions.insert(name.into_owned(), self.shapes.len() - 1);
                 self.shapes.len() - 1

@@ -28,6 +28,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Schema, SchemaRef};
 use pilaster_scan::hive_type::type_text;
 use pilaster_scan::inspection::{Column, Detail, Inspection};
+use pilaster_scan::limits;
 use pilaster_scan::pushdown::ScanPlan;
 use pilaster_scan::{Compression, Error, Result, ScanRequest, Split, Splits, TableReader};
 
@@ -49,7 +50,9 @@ struct Sizes {
     chunk: usize,
 }
 
-const SIZES: Sizes = Sizes { sample: 1 << 20, chunk: 1 << 20 };
+/// A fuzzer's small inputs should span several chunks too.
+const SIZES: Sizes =
+    if cfg!(fuzzing) { Sizes { sample: 1 << 10, chunk: 1 << 9 } } else { Sizes { sample: 1 << 20, chunk: 1 << 20 } };
 
 /// An open text file or stream.
 pub struct TextReader {
@@ -101,6 +104,7 @@ impl TextReader {
             plan.observe_all(&input)?;
             plan.settle_types();
         }
+        limits::COLUMNS.with_way_out("give --schema").check("the table", plan.schema.fields().len())?;
         Ok(Self { input: Arc::new(input), plan: Arc::new(plan), losses: Mutex::default() })
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Fields, Schema, SchemaRef};
 use pilaster_encoding::text::Span;
+use pilaster_scan::ErrorKind;
 use pilaster_scan::types::with_type;
 use pilaster_scan::{Error, Result};
 
@@ -255,7 +256,11 @@ fn sample(input: &Input, dialect: &Dialect, options: &TextOptions, mut size: usi
         let end = start + whole_lines(&text[start..], is_all, options.skip_footer_lines);
         let mut sample = Chunk { text, rows: start..end, origin: Origin::Line(0) };
         sample.origin = Origin::Line(1 + count_lines(&sample.text[..start]));
-        let rows = Preview::new(&mut sample, dialect).lines.len();
+        let rows = match Preview::new(&mut sample, dialect) {
+            // No more text will bring a row back within a limit.
+            Preview { error: Some(error), .. } if error.kind() == ErrorKind::Unsupported => return Err(error),
+            preview => preview.lines.len(),
+        };
         if is_all || rows >= FEWEST_ROWS || rows > 0 && size > LONGEST_ROW / 16 {
             return Ok(sample);
         }

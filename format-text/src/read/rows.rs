@@ -3,6 +3,7 @@
 use memchr::memchr2;
 use pilaster_encoding::simd::vectorized;
 use pilaster_encoding::text::{Index, Span, gather};
+use pilaster_scan::limits;
 use pilaster_scan::{Error, Result};
 
 use super::chunk::{Chunk, after_line_end};
@@ -95,6 +96,9 @@ impl<'a> Rows<'a> {
             if self.index.rows > 0 {
                 break;
             }
+            check_width(self.index.ends.len())
+                .inspect_err(|_| self.rows.clear())
+                .map_err(|error| chunk.locate(error, start))?;
             if start + size >= end {
                 self.rows.clear();
                 return Err(chunk.locate(unclosed_quote(), self.index.ends.last().map_or(start, |&end| end as usize)));
@@ -105,6 +109,13 @@ impl<'a> Rows<'a> {
         if self.dialect.family == Family::OpenCsv {
             self.uniform = None;
             open_csv::split_fields(chunk, self.dialect, &mut self.rows, &mut self.index.ends)?;
+        }
+        if self.index.ends.len() > limits::COLUMNS.most
+            && let Some(&widest) = self.rows.iter().max_by_key(|row| row.width)
+        {
+            check_width(widest.width as usize)
+                .inspect_err(|_| self.rows.clear())
+                .map_err(|error| chunk.locate(error, widest.line_start as usize))?;
         }
         if self.dialect.family == Family::Csv {
             self.find_quoted(&chunk.text);
@@ -329,6 +340,10 @@ pub fn unescape(text: &mut Vec<u8>, cell: Span, dialect: &Dialect) -> Span {
     }
     text.extend_from_within(rest);
     Span::new(start, text.len())
+}
+
+fn check_width(fields: usize) -> Result<()> {
+    limits::COLUMNS.with_way_out("check --delimiter, and that lines end with LF or CR").check("the row", fields)
 }
 
 pub fn unclosed_quote() -> Error {

@@ -14,10 +14,11 @@ use pilaster_scan::{Error, Result};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use crate::dialect::DIV;
 use crate::tokens::{closing, is_word, position};
 
 /// The library's other keywords, such as `top` and `user`, are plain names to Hive.
-const KEYWORDS: &str = "ALL AND AS ASC BETWEEN BY CASE CAST CROSS CUBE CURRENT DATE DAY DAYS DESC DISTINCT DIV ELSE END \
+const KEYWORDS: &str = "ALL AND AS ASC BETWEEN BY CASE CAST CROSS CUBE CURRENT DATE DAY DAYS DESC DISTINCT ELSE END \
     ESCAPE EXCEPT EXISTS EXTRACT FALSE FIRST FOLLOWING FROM FULL GROUP GROUPING HAVING HOUR HOURS IGNORE IN INNER \
     INTERSECT INTERVAL IS JOIN LAST LEFT LIKE LIMIT MINUS MINUTE MINUTES MONTH MONTHS NATURAL NOT NULL NULLS ON OR ORDER \
     OUTER OVER PARTITION PRECEDING QUALIFY RANGE RECURSIVE REGEXP RESPECT RIGHT RLIKE ROLLUP ROW ROWS SECOND SECONDS \
@@ -64,6 +65,15 @@ pub(super) fn adapt(tokens: &[TokenWithSpan]) -> Result<Vec<TokenWithSpan>> {
 
 fn marker(name: &str) -> Token {
     Token::Placeholder(name.to_owned())
+}
+
+fn ends_operand(token: &Token) -> bool {
+    const BEFORE_NAMES: &str =
+        "all and as between by case distinct else from having join like not on or regexp rlike select then when where";
+    match token {
+        Token::Word(_) => !BEFORE_NAMES.split(' ').any(|word| is_word(token, word)),
+        other => matches!(other, Token::Number(..) | Token::SingleQuotedString(_) | Token::RParen | Token::RBracket),
+    }
 }
 
 fn is_unit(token: &Token) -> bool {
@@ -120,6 +130,8 @@ impl Adapter<'_> {
         {
             return Err(Error::unsupported("ANY, SOME and ALL before a subquery are not supported")
                 .with_help("use IN, EXISTS, min or max"));
+        } else if self.starts_with(&[DIV]) && ends_operand(before) {
+            self.replace(1, [Token::CustomBinaryOperator(DIV.into())]);
         } else if is_word(before, "double") && self.starts_with(&["precision"]) {
             self.replace(1, []);
         } else {

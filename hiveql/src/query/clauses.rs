@@ -7,6 +7,7 @@ use sqlparser::ast::{self, GroupByWithModifier, JoinConstraint, JoinOperator, Se
 
 use super::expression::{argument, expr, exprs, marker, number, window};
 use super::{lower_case, unsupported};
+use crate::depth::descend;
 use crate::syntax::*;
 use crate::tokens::position;
 
@@ -20,6 +21,7 @@ pub(super) fn query(query: ast::Query) -> Result<Query> {
             Error::unsupported("WITH RECURSIVE is not supported").in_script(position(with.with_token.0.span.start))
         );
     }
+    let _level = descend(1)?;
     let named = |table: ast::Cte| Ok((alias(table.alias), self::query(*table.query)?));
     let (offset, limit) = match query.limit_clause {
         None => (None, None),
@@ -83,9 +85,10 @@ fn body(mut set: SetExpr) -> Result<Body> {
             ast::SetOperator::Intersect => SetOperator::Intersect,
             ast::SetOperator::Except | ast::SetOperator::Minus => SetOperator::Except,
         };
-        rights.push((operator, set_quantifier == SetQuantifier::All, body(*right)?));
+        rights.push((operator, set_quantifier == SetQuantifier::All, right));
         set = *left;
     }
+    let _levels = descend(rights.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1) && a.0 == SetOperator::Union).count())?;
     let first = match set {
         SetExpr::Select(own) => Body::Select(Box::new(select(*own)?)),
         SetExpr::Query(own) => Body::Query(Box::new(query(*own)?)),
@@ -94,13 +97,16 @@ fn body(mut set: SetExpr) -> Result<Body> {
         }
         other => return Err(unsupported(&other)),
     };
-    Ok(rights.into_iter().rev().fold(first, |left, (operator, all, right)| match left {
-        Body::Set { operator: held, all: held_all, mut inputs } if (held, held_all) == (operator, all) => {
-            inputs.push(right);
-            Body::Set { operator, all, inputs }
-        }
-        left => Body::Set { operator, all, inputs: vec![left, right] },
-    }))
+    rights.into_iter().rev().try_fold(first, |left, (operator, all, right)| {
+        let right = body(*right)?;
+        Ok(match left {
+            Body::Set { operator: held, all: held_all, mut inputs } if (held, held_all) == (operator, all) => {
+                inputs.push(right);
+                Body::Set { operator, all, inputs }
+            }
+            left => Body::Set { operator, all, inputs: vec![left, right] },
+        })
+    })
 }
 
 fn select(select: ast::Select) -> Result<Select> {
@@ -120,6 +126,8 @@ fn select(select: ast::Select) -> Result<Select> {
         };
         Ok((lower_case(&name), window(definition)?))
     };
+    let _levels =
+        descend(select.from.len().saturating_sub(1) + select.from.iter().map(|own| own.joins.len()).sum::<usize>())?;
     let (group_by, grouping_sets) = grouping(select.group_by).map_err(|error| error.in_script(at))?;
     Ok(Select {
         at,
@@ -170,22 +178,29 @@ fn grouping(group_by: ast::GroupByExpr) -> Result<(Vec<Expr>, Option<Sets>)> {
     for item in items {
         has_sets |= matches!(item, ast::Expr::Rollup(_) | ast::Expr::Cube(_) | ast::Expr::GroupingSets(_));
         let choices = match item {
-            ast::Expr::Rollup(own) => rollup(&lists(own)?),
+            ast::Expr::Rollup(own) => rollup(&lists(own)?)?,
             ast::Expr::Cube(own) => cube(&lists(own)?)?,
             ast::Expr::GroupingSets(own) => lists(own)?,
             ast::Expr::Tuple(own) => vec![exprs(own)?],
             own => vec![vec![expr(own)?]],
         };
         keys.extend(choices.iter().flatten().cloned());
-        sets = sets.iter().flat_map(|set| choices.iter().map(move |more| [&set[..], more].concat())).collect();
-        if has_sets && (sets.len() > 1 << MOST_CUBE_KEYS || sets.iter().any(|set| set.len() > MOST_GROUPING_KEYS)) {
+        let longest = |sets: &Sets| sets.iter().map(Vec::len).max().unwrap_or(0);
+        if has_sets
+            && (sets.len() * choices.len() > 1 << MOST_CUBE_KEYS
+                || longest(&sets) + longest(&choices) > MOST_GROUPING_KEYS)
+        {
             return Err(too_many_sets());
+        }
+        match &choices[..] {
+            [only] => sets.iter_mut().for_each(|set| set.extend_from_slice(only)),
+            _ => sets = sets.iter().flat_map(|set| choices.iter().map(move |more| [&set[..], more].concat())).collect(),
         }
     }
     let singly: Sets = keys.iter().map(|key| vec![key.clone()]).collect();
     let sets = match <[_; 1]>::try_from(modifiers) {
         Err(none) if none.is_empty() => has_sets.then_some(sets),
-        Ok([GroupByWithModifier::Rollup]) if !has_sets => Some(rollup(&singly)),
+        Ok([GroupByWithModifier::Rollup]) if !has_sets => Some(rollup(&singly)?),
         Ok([GroupByWithModifier::Cube]) if !has_sets => Some(cube(&singly)?),
         Ok([GroupByWithModifier::GroupingSets(ast::Expr::GroupingSets(own))]) if !has_sets => Some(lists(own)?),
         _ => return Err(Error::invalid_argument("GROUP BY takes only one of ROLLUP, CUBE and GROUPING SETS")),
@@ -200,12 +215,15 @@ fn too_many_sets() -> Error {
     ))
 }
 
-fn rollup(parts: &Sets) -> Sets {
-    (0..=parts.len()).rev().map(|length| parts[..length].concat()).collect()
+fn rollup(parts: &Sets) -> Result<Sets> {
+    if parts.len() > MOST_GROUPING_KEYS {
+        return Err(too_many_sets());
+    }
+    Ok((0..=parts.len()).rev().map(|length| parts[..length].concat()).collect())
 }
 
 fn cube(parts: &Sets) -> Result<Sets> {
-    if parts.len() > MOST_CUBE_KEYS {
+    if parts.len() > MOST_CUBE_KEYS || parts.iter().map(Vec::len).sum::<usize>() > MOST_GROUPING_KEYS {
         return Err(too_many_sets());
     }
     let set = |left_out: usize| {
@@ -281,7 +299,10 @@ fn relation(factor: TableFactor) -> Result<Relation> {
         TableFactor::Derived { subquery, alias: named, .. } => {
             Ok(Relation::Query { query: Box::new(query(*subquery)?), alias: named.map(alias) })
         }
-        TableFactor::NestedJoin { table_with_joins, alias: None } => joined(None, *table_with_joins),
+        TableFactor::NestedJoin { table_with_joins, alias: None } => {
+            let _levels = descend(table_with_joins.joins.len())?;
+            joined(None, *table_with_joins)
+        }
         other => Err(unsupported(&other)),
     }
 }

@@ -8,12 +8,12 @@ use pilaster_scan::{Error, Result};
 use sqlparser::ast::{self, BinaryOperator, Spanned, UnaryOperator, Value};
 
 use super::clauses::{order, parts, query};
+use super::placed;
 use super::{lower_case, unsupported};
+use crate::depth::descend;
+use crate::dialect::{DIV, IS_DISTINCT, IS_NOT_DISTINCT};
 use crate::syntax::*;
 use crate::tokens::position;
-
-/// Operators that lean left are parsed in a loop, but every later step recurses into them.
-const LONGEST_CHAIN: usize = 500;
 
 impl Expr {
     pub fn call(name: &str, arguments: Vec<Expr>, at: Position) -> Self {
@@ -40,7 +40,8 @@ pub(super) fn marker(expr: &ast::Expr) -> Option<&str> {
 
 pub(super) fn number<T: FromStr>(expr: &ast::Expr) -> Result<T> {
     let wrong = || {
-        Error::invalid_argument(format!("expected a count, but found {expr}")).in_script(position(expr.span().start))
+        let text = expr.to_string();
+        placed(Error::invalid_argument(format!("expected a count, but found {text:.80}")), expr, &text)
     };
     Some(expr)
         .filter(|expr| matches!(expr, ast::Expr::Value(_)))
@@ -58,18 +59,22 @@ fn operator<const N: usize>(name: &str, operands: [Box<ast::Expr>; N]) -> Result
 
 pub(super) fn expr(given: ast::Expr) -> Result<Expr> {
     use ast::Expr::*;
+    let _level = descend(1)?;
     let around = |inner: Box<ast::Expr>, kind: &dyn Fn(Box<Expr>) -> ExprKind| {
         expr(*inner).map(|inner| Expr { at: inner.at, kind: kind(Box::new(inner)) })
     };
     let subquery = |own: Box<ast::Query>, kind: fn(Box<Query>) -> ExprKind| {
-        let at = position(own.span().start);
+        let at = query_start(&own);
         query(*own).map(|own| Expr { kind: kind(Box::new(own)), at })
     };
     Ok(match given {
         Nested(inner) => expr(*inner)?,
         Identifier(name) => name_of(&[name]),
         CompoundIdentifier(names) => name_of(&names),
-        CompoundFieldAccess { root, access_chain } => access_chain.into_iter().try_fold(expr(*root)?, access)?,
+        CompoundFieldAccess { root, access_chain } => {
+            let _levels = descend(access_chain.len())?;
+            access_chain.into_iter().try_fold(expr(*root)?, access)?
+        }
         Value(value) => constant(value)?,
         BinaryOp { .. } => chain(given)?,
         UnaryOp { op: UnaryOperator::Not | UnaryOperator::BangNot, expr } => operator("not", [expr])?,
@@ -82,8 +87,7 @@ pub(super) fn expr(given: ast::Expr) -> Result<Expr> {
         IsNotTrue(own) => operator("istrue", [own])?.negated_if(true),
         IsFalse(own) => operator("isfalse", [own])?,
         IsNotFalse(own) => operator("isfalse", [own])?.negated_if(true),
-        IsNotDistinctFrom(left, right) => operator("<=>", [left, right])?,
-        IsDistinctFrom(left, right) => operator("<=>", [left, right])?.negated_if(true),
+
         Between { expr, negated, low, high } => operator("between", [expr, low, high])?.negated_if(negated),
         Like { negated, any: false, expr, pattern, escape_char: None } => {
             operator("like", [expr, pattern])?.negated_if(negated)
@@ -100,8 +104,9 @@ pub(super) fn expr(given: ast::Expr) -> Result<Expr> {
         Exists { subquery: own, negated } => subquery(own, ExprKind::Exists)?.negated_if(negated),
         Subquery(own) => subquery(own, ExprKind::Query)?,
         Cast { kind: ast::CastKind::Cast, expr, data_type, format: None, array: false } => {
-            let to = field(&data_type).map_err(|error| error.in_script(position(expr.span().start)))?;
-            around(expr, &|value| ExprKind::Cast(value, to.clone()))?
+            let value = self::expr(*expr)?;
+            let to = field(&data_type).map_err(|error| error.in_script(value.at))?;
+            Expr { at: value.at, kind: ExprKind::Cast(Box::new(value), to) }
         }
         TypedString(ast::TypedString {
             data_type,
@@ -134,13 +139,26 @@ pub(super) fn expr(given: ast::Expr) -> Result<Expr> {
     })
 }
 
+fn query_start(query: &ast::Query) -> Position {
+    let mut first = query.body.as_ref();
+    while let ast::SetExpr::SetOperation { left, .. } = first {
+        first = left;
+    }
+    match (&query.with, first) {
+        (Some(with), _) => position(with.with_token.0.span.start),
+        (_, ast::SetExpr::Select(select)) => position(select.select_token.0.span.start),
+        (_, ast::SetExpr::Query(inner)) => query_start(inner),
+        _ => (1, 1),
+    }
+}
+
 fn name_of(names: &[ast::Ident]) -> Expr {
     Expr { kind: ExprKind::Name(names.iter().map(lower_case).collect()), at: position(names[0].span.start) }
 }
 
 fn field(data_type: &ast::DataType) -> Result<FieldRef> {
     let parsed = parse_schema(&format!("c {data_type}")).map(|schema| schema.fields[0].clone());
-    parsed.map_err(|_| Error::invalid_argument(format!("`{data_type}` is not a type")))
+    parsed.map_err(|_| Error::invalid_argument(format!("`{:.200}` is not a type", data_type.to_string())))
 }
 
 fn constant(given: ast::ValueWithSpan) -> Result<Expr> {
@@ -176,26 +194,26 @@ fn chain(mut given: ast::Expr) -> Result<Expr> {
     use BinaryOperator::*;
     let mut rights = Vec::new();
     while let ast::Expr::BinaryOp { left, op, right } = given {
-        rights.push((op, expr(*right)?));
+        rights.push((op, right));
         given = *left;
     }
-    let mut depth = 0;
+    let joins_run = |op: &BinaryOperator| matches!(op, And | Or | StringConcat);
+    let _levels = descend(rights.chunk_by(|(a, _), (b, _)| a == b && joins_run(a)).count())?;
     rights.into_iter().rev().try_fold(expr(given)?, |mut left, (op, right)| {
-        let name = match op {
-            MyIntegerDivide => "div".to_owned(),
+        let right = expr(*right)?;
+        let name = match &op {
+            Custom(name) if name == DIV => "div".to_owned(),
+            Custom(name) if name == IS_DISTINCT || name == IS_NOT_DISTINCT => {
+                return Ok(Expr::operator("<=>", vec![left, right]).negated_if(name == IS_DISTINCT));
+            }
             StringConcat => "concat".to_owned(),
             Plus | Minus | Multiply | Divide | Modulo | Gt | Lt | GtEq | LtEq | Spaceship | Eq | NotEq | And | Or
             | BitwiseOr | BitwiseAnd | BitwiseXor => op.to_string().to_lowercase(),
             _ => return Err(Error::unsupported(format!("the operator `{op}` is not supported")).in_script(right.at)),
         };
         match &mut left.kind {
-            ExprKind::Call(call) if call.name == name && matches!(op, And | Or | StringConcat) => {
-                call.arguments.push(right)
-            }
-            _ if depth == LONGEST_CHAIN => {
-                return Err(Error::invalid_argument("the expression nests too deep").in_script(right.at));
-            }
-            _ => (left, depth) = (Expr::operator(&name, vec![left, right]), depth + 1),
+            ExprKind::Call(call) if call.name == name && joins_run(&op) => call.arguments.push(right),
+            _ => left = Expr::operator(&name, vec![left, right]),
         }
         Ok(left)
     })

@@ -28,6 +28,10 @@ fn bracketed(text: &str) -> String {
 fn operators_bind_as_in_hive() {
     assert_eq!(bracketed("a * b ^ c + 1 || d & 2 | 3 = 4"), "(= (| (& (concat (+ (* a (^ b c)) 1) d) 2) 3) 4)");
     assert_eq!(bracketed("not a div 2 in (1) or b or ~c * 2 > 1"), "(or (not (in (div a 2) 1)) b (> (* (~ c) 2) 1))");
+    assert_eq!(
+        bracketed("div div t.div is not distinct from 1 + div and b"),
+        "(and (<=> (div div t.div) (+ 1 div)) b)"
+    );
 }
 
 #[test]

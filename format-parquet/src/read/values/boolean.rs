@@ -7,6 +7,7 @@ use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
 use arrow_schema::DataType;
 use pilaster_encoding::parquet::hybrid;
 use pilaster_scan::Result;
+use pilaster_scan::limits::Room;
 
 use super::{Dictionary, PageValues, Values, length_prefixed, only_nulls, unsupported};
 use crate::metadata::Encoding;
@@ -41,7 +42,7 @@ impl Values for Booleans {
         Ok(())
     }
 
-    fn reserve(&mut self, slots: usize) {
+    fn reserve(&mut self, slots: usize, _: Room) {
         self.out.reserve(slots);
     }
 

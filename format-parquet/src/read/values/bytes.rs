@@ -12,6 +12,7 @@ use pilaster_encoding::parquet::views::{ViewBuilder, plain_length};
 use pilaster_scan::Result;
 use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::layout::spread_over_nulls;
+use pilaster_scan::limits::{Room, longest_value};
 
 use super::convert::{Unscaled, decimal};
 use super::fixed::spread_array;
@@ -26,6 +27,10 @@ pub struct ByteArrays {
     kept: Option<ArrayRef>,
     page: Page,
     expected_slots: usize,
+    room: Room,
+    /// The bytes of the values read that came from no dictionary, and the longest that could have come from one.
+    own_bytes: usize,
+    longest_entry: usize,
     /// What has been read is in one of these, never both.
     keys: Vec<u32>,
     views: ViewBuilder,
@@ -48,6 +53,9 @@ impl ByteArrays {
             kept: None,
             page: Page::Plain(Buffer::default()),
             expected_slots: 0,
+            room: Room::ONE_ROW,
+            own_bytes: 0,
+            longest_entry: 0,
             keys: Vec::new(),
         }
     }
@@ -65,7 +73,7 @@ impl Values for ByteArrays {
         entries.push_plain(&plain, count)?;
         let views = entries.finish(None, |_, _| {});
         let kept = self.keeps_dictionary.then(|| conform_array(&views, &self.layout, Target::Exact)).transpose()?;
-        Ok(Dictionary::Bytes { views, kept })
+        Ok(Dictionary::Bytes { longest: longest_value(&views)?, views, kept })
     }
 
     fn entries(&mut self, dictionary: &Dictionary) -> Result<ArrayRef> {
@@ -77,7 +85,8 @@ impl Values for ByteArrays {
 
     fn open(&mut self, page: PageValues) -> Result<()> {
         self.page = match page {
-            PageValues::Keys { keys, dictionary: Dictionary::Bytes { views, kept } } => {
+            PageValues::Keys { keys, dictionary: Dictionary::Bytes { views, kept, longest } } => {
+                self.longest_entry = *longest;
                 self.kept = kept.clone().filter(|_| self.keeps_dictionary);
                 Page::Keys(keys, self.dictionary.insert(views.clone()).clone())
             }
@@ -95,8 +104,8 @@ impl Values for ByteArrays {
         Ok(())
     }
 
-    fn reserve(&mut self, slots: usize) {
-        self.expected_slots = slots;
+    fn reserve(&mut self, slots: usize, room: Room) {
+        (self.expected_slots, self.room, self.own_bytes) = (slots, room, 0);
     }
 
     fn read(&mut self, count: usize) -> Result<()> {
@@ -116,14 +125,25 @@ impl Values for ByteArrays {
                 views.push_entries(dictionary, &std::mem::take(&mut self.keys))?;
             }
         }
+        let mut spend = |bytes: usize| {
+            self.own_bytes += bytes;
+            self.room.check_bytes(self.own_bytes)
+        };
         match &mut self.page {
             Page::Keys(keys, entries) => keys.for_each_block(count, |keys| views.push_entries(entries, keys))?,
-            Page::Plain(plain) => plain.advance(views.push_plain(plain, count)?),
+            Page::Plain(plain) => {
+                let length = views.push_plain(plain, count)?;
+                plain.advance(length);
+                spend(length - 4 * count)?;
+            }
             Page::Joined(page) => {
-                page.take(count).and_then(|(data, lengths)| Ok(views.push_joined(&data, lengths)?))?
+                let (data, lengths) = page.take(count)?;
+                spend(data.len())?;
+                views.push_joined(&data, lengths)?;
             }
             Page::Prefixed(page) => {
-                page.take(count).and_then(|(data, lengths)| Ok(views.push_joined(&data, &lengths)?))?
+                let (data, lengths) = page.take(count, spend)?;
+                views.push_joined(&data, &lengths)?;
             }
         }
         Ok(())
@@ -134,16 +154,16 @@ impl Values for ByteArrays {
             Page::Keys(keys, _) => Ok(keys.skip(count)?),
             Page::Plain(plain) => Ok(plain_length(plain, count).map(|length| plain.advance(length))?),
             Page::Joined(page) => page.take(count).map(drop),
-            Page::Prefixed(page) => page.take(count).map(drop),
+            Page::Prefixed(page) => page.skip(count),
         }
     }
 
     fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
-        match (&self.layout, &self.kept) {
-            (DataType::Null, _) => only_nulls(self.views.finish(None, |_, _| {}).len(), nulls),
-            (DataType::Decimal64(..), _) => self.decimals::<i64>(nulls),
-            (DataType::Decimal128(..), _) => self.decimals::<i128>(nulls),
-            (DataType::Decimal256(..), _) => self.decimals::<i256>(nulls),
+        let array: ArrayRef = match (&self.layout, &self.kept) {
+            (DataType::Null, _) => return only_nulls(self.views.finish(None, |_, _| {}).len(), nulls),
+            (DataType::Decimal64(..), _) => return self.decimals::<i64>(nulls),
+            (DataType::Decimal128(..), _) => return self.decimals::<i128>(nulls),
+            (DataType::Decimal256(..), _) => return self.decimals::<i256>(nulls),
             (_, Some(dictionary)) if self.views.is_empty() => {
                 let mut keys = std::mem::take(&mut self.keys);
                 if let Some(nulls) = &nulls {
@@ -151,9 +171,10 @@ impl Values for ByteArrays {
                     spread_over_nulls(&mut keys, nulls);
                 }
                 let keys = Int32Array::try_new(ScalarBuffer::from(Buffer::from(keys)), nulls)?;
-                Ok(Arc::new(dictionary_array(keys, dictionary.clone())?))
+                Arc::new(dictionary_array(keys, dictionary.clone())?)
             }
-            _ => Ok(self.views.finish(nulls, |views, nulls| spread_over_nulls(views, nulls))),
-        }
+            _ => self.views.finish(nulls, |views, nulls| spread_over_nulls(views, nulls)),
+        };
+        self.room.check_repeated(&array, self.longest_entry).map(|()| array)
     }
 }

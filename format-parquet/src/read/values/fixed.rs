@@ -7,6 +7,7 @@ use arrow_schema::DataType;
 use pilaster_encoding::parquet::gather::{OUTSIDE, gather};
 use pilaster_encoding::parquet::{alp, delta, hybrid, stream_split};
 use pilaster_scan::layout::spread_over_nulls;
+use pilaster_scan::limits::{self, Room};
 use pilaster_scan::{Error, Result};
 
 use super::convert::Convert;
@@ -46,7 +47,7 @@ fn to_plain(physical: Physical, width: usize, encoding: Encoding, data: Buffer, 
         (Encoding::ALP, Physical::Double) => alp::decode::<f64>(&data, most)?.into(),
         (Encoding::DELTA_BYTE_ARRAY, Physical::Fixed(_)) => {
             let mut values = Prefixed::new(data, most, Vec::new())?;
-            let (plain, lengths) = values.take(values.left())?;
+            let (plain, lengths) = values.take(values.left(), |bytes| limits::BYTES.check("the page", bytes))?;
             if lengths.iter().any(|&length| length as usize != width) {
                 return Err(Error::corrupt("a value is not as long as its type"));
             }
@@ -82,7 +83,7 @@ impl<T: ArrowNativeType> Values for Fixed<T> {
         Ok(())
     }
 
-    fn reserve(&mut self, slots: usize) {
+    fn reserve(&mut self, slots: usize, _: Room) {
         self.out.reserve(slots);
     }
 

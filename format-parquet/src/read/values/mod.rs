@@ -11,6 +11,7 @@ use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::DataType;
 use pilaster_encoding::parquet::hybrid;
 use pilaster_scan::layout::{NARROW_DECIMAL_DIGITS, WIDE_TIMESTAMP};
+use pilaster_scan::limits::Room;
 use pilaster_scan::{Error, Result};
 
 use super::time::Adjuster;
@@ -25,6 +26,7 @@ pub enum Dictionary {
     Bytes {
         views: ArrayRef,
         kept: Option<ArrayRef>,
+        longest: usize,
     },
 }
 
@@ -52,8 +54,8 @@ pub trait Values: Send {
     /// Moves on to another page.
     fn open(&mut self, page: PageValues) -> Result<()>;
 
-    /// Says that the next array will have about `slots` slots.
-    fn reserve(&mut self, slots: usize);
+    /// Says that the next array will have about `slots` slots, and must fit `room`.
+    fn reserve(&mut self, slots: usize, room: Room);
 
     /// Adds the page's next `count` values to the array being built.
     fn read(&mut self, count: usize) -> Result<()>;

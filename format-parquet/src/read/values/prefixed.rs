@@ -1,6 +1,7 @@
 //! `DELTA_LENGTH_BYTE_ARRAY`, and `DELTA_BYTE_ARRAY`, which puts a prefix of the value before in front of each.
 
 use arrow_buffer::Buffer;
+
 use pilaster_encoding::parquet::{delta, room_for};
 use pilaster_scan::{Error, Result};
 
@@ -22,6 +23,10 @@ fn take_deltas(data: &mut Buffer, most: usize) -> Result<Vec<i32>> {
 
 fn total(lengths: &[i32]) -> usize {
     lengths.iter().map(|&length| length as u32 as usize).sum()
+}
+
+fn prefix_too_long() -> Error {
+    Error::corrupt("a prefix is longer than the value before it")
 }
 
 impl Joined {
@@ -53,8 +58,23 @@ impl Prefixed {
         self.prefixes.len().saturating_sub(self.suffixes.taken)
     }
 
-    /// The next `count` values, end to end, and their lengths.
-    pub fn take(&mut self, count: usize) -> Result<(Buffer, Vec<i32>)> {
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        let prefixes =
+            self.prefixes.get(self.suffixes.taken..).and_then(|rest| rest.get(..count)).ok_or_else(cut_off)?;
+        let (suffixes, lengths) = self.suffixes.take(count)?;
+        let mut rest = suffixes.as_slice();
+        for (&prefix, &length) in prefixes.iter().zip(lengths) {
+            if prefix as usize > self.last.len() {
+                return Err(prefix_too_long());
+            }
+            self.last.truncate(prefix as usize);
+            self.last.extend_from_slice(rest.split_off(..length as usize).ok_or_else(cut_off)?);
+        }
+        Ok(())
+    }
+
+    /// The next `count` values, end to end, and their lengths. `check` is first told the bytes that they will take.
+    pub fn take(&mut self, count: usize, check: impl FnOnce(usize) -> Result<()>) -> Result<(Buffer, Vec<i32>)> {
         /// Most pieces are no longer than this, and a copy of a fixed length needs no call.
         const SHORT: usize = 32;
         let prefixes =
@@ -63,8 +83,9 @@ impl Prefixed {
         let lengths: Vec<i32> = prefixes.iter().zip(suffix_lengths).map(|(a, b)| a.saturating_add(*b)).collect();
         let before = std::iter::once(self.last.len() as i32).chain(lengths.iter().copied());
         if prefixes.iter().zip(before).any(|(prefix, before)| !(0..=before).contains(prefix)) {
-            return Err(Error::corrupt("a prefix is longer than the value before it"));
+            return Err(prefix_too_long());
         }
+        check(total(&lengths))?;
         let (first, mut suffixes) = (self.last.len(), suffixes.as_slice());
         let mut joined = room_for(first + total(&lengths) + SHORT)?;
         joined.extend_from_slice(&self.last);
