@@ -17,6 +17,8 @@ use crate::statements::{Effect, Runner};
 use crate::tables::Tables;
 
 const DEEPEST_SOURCE: usize = 16;
+/// Binding recurses as deep as a query nests, which the caller's stack may not allow.
+const STACK_BYTES: usize = if cfg!(debug_assertions) { 128 << 20 } else { 48 << 20 };
 
 /// The resources of a [`Session`].
 #[derive(Debug, Clone, Default)]
@@ -142,15 +144,15 @@ impl Session {
             }
             statement => {
                 let Self { tables, settings, engine, memory_limit } = self;
-                Runner {
+                let mut runner = Runner {
                     tables,
                     settings,
                     engine,
                     memory_limit: *memory_limit,
                     warnings: warnings.clone(),
                     caution: Default::default(),
-                }
-                .run(statement)?
+                };
+                stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || runner.run(statement))?
             }
         };
         let has_header = self.settings.flag("hive.cli.print.header")

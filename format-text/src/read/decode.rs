@@ -53,7 +53,14 @@ impl Decoder {
     fn columns(&self, wanted: &[usize], capacity: usize) -> Result<Vec<Reading<'_>>> {
         let Plan { dialect, schema, sources, spellings, .. } = &*self.plan;
         let null = dialect.null.as_deref().unwrap_or_default();
-        let rules = |nesting, spelling| Rules { dialect: &self.within_cell, nesting, spelling, null, capacity };
+        let rules = |nesting, spelling| Rules {
+            dialect: &self.within_cell,
+            nesting,
+            spelling,
+            null,
+            capacity,
+            merges_keys: self.plan.forgives,
+        };
         if self.is_json() {
             let row = Field::new_struct("", schema.fields().clone(), true);
             return Ok(vec![(0, column::column(&row, &self.scan.projection, rules(Nesting::Cell, spellings[0]))?)]);

@@ -8,11 +8,14 @@ mod parquet;
 mod text;
 
 use pilaster_scan::{ByteSource, Result, ScanRequest, TableReader};
-use pilaster_testkit::batches;
 
 #[track_caller]
 fn assert_refused(reader: Result<impl TableReader>, said: &str) {
-    let error = reader.and_then(|reader| batches(&reader, &ScanRequest::default())).map(drop).unwrap_err();
+    let error = reader
+        .and_then(|reader| {
+            reader.splits(&ScanRequest::default())?.try_for_each(|split| split?.try_for_each(|batch| batch.map(drop)))
+        })
+        .unwrap_err();
     assert!(error.to_string().contains(said), "{error}");
 }
 

@@ -13,7 +13,7 @@ fn open(text: impl Read + Send + 'static, format: TextFormat, codec: Compression
 
 #[test]
 fn a_line_without_end_is_refused() {
-    let text = Cursor::new("a\n".repeat(1 << 18)).chain(io::repeat(b'x'));
+    let text = Cursor::new("a\n".repeat(1 << 18)).chain(io::repeat(b'x').take(300 << 20));
     let (input, schema) = (TextInput::Stream(Box::new(text)), Arc::new(parse_schema("a string").unwrap()));
     let reader = TextReader::open(input, TextFormat::Hive, None, Some(schema), &TextOptions::default());
     assert_refused(reader, "line 262145: the row is over the limit of 256 MiB");
@@ -22,7 +22,7 @@ fn a_line_without_end_is_refused() {
 #[test]
 fn too_wide_a_row_is_refused() {
     for start in ["", "a,b\n1,2\n3,4\n5,6\n7,8\n9,0\n"] {
-        let text = Cursor::new(format!("{start}{}\n", ",".repeat(1_000_000))).chain(io::repeat(b'\n'));
+        let text = Cursor::new(format!("{start}{}\n", ",".repeat(1_000_000))).chain(io::repeat(b'\n').take(4 << 20));
         assert_refused(open(text, TextFormat::Csv, Compression::None), "the row is over the limit of 1000000 columns");
     }
 }
@@ -32,6 +32,9 @@ fn a_block_that_overstates_its_size_is_refused() {
     for codec in [Compression::Snappy, Compression::Lz4] {
         let blocks = |chunk: u32| Cursor::new([u32::MAX, chunk].map(u32::to_be_bytes).concat());
         assert_refused(open(blocks(u32::MAX), TextFormat::Hive, codec), "cut off");
-        assert_refused(open(blocks(16 << 20).chain(io::repeat(0)), TextFormat::Hive, codec), "data is damaged");
+        assert_refused(
+            open(blocks(16 << 20).chain(io::repeat(0).take(16 << 20)), TextFormat::Hive, codec),
+            "data is damaged",
+        );
     }
 }

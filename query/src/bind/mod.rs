@@ -74,6 +74,8 @@ struct Surroundings<'a> {
     /// The columns of the query that this one is an expression of.
     outer: &'a [Named],
     view_depth: usize,
+    /// The queries around this one, also through `WITH` and views.
+    depth: usize,
     hints: &'a [(String, Vec<String>)],
     /// What a hint asks of the tables in here.
     role: Option<Role>,
@@ -122,6 +124,7 @@ impl<'a> Binder<'a> {
             with: Vec::new(),
             outer: &[],
             view_depth: 0,
+            depth: 0,
             hints: &[],
             role: None,
         }
@@ -142,7 +145,15 @@ impl<'a> Binder<'a> {
     }
 
     fn query<'q>(&self, query: &'q Query, around: &Surroundings<'q>, purpose: Purpose) -> Result<Planned> {
-        let mut around = around.clone();
+        const DEEPEST: usize = 600;
+        const SPARE_STACK: usize = 8 << 20;
+        if around.depth == DEEPEST || stacker::remaining_stack().is_some_and(|bytes| bytes < SPARE_STACK) {
+            return Err(Error::invalid_argument(format!(
+                "this nests too deep: the limit is {DEEPEST} queries that read one another"
+            ))
+            .with_help("store a step with CREATE TABLE ... AS"));
+        }
+        let mut around = Surroundings { depth: around.depth + 1, ..around.clone() };
         around.with.extend(&query.with);
         let (planned, order) = match &query.body {
             Body::Select(select) => {

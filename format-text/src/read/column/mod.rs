@@ -46,6 +46,8 @@ pub struct Rules<'a> {
     pub null: &'a [u8],
     /// A guess at the rows to come.
     pub capacity: usize,
+    /// As in Hive, a map from JSON has each key once.
+    pub merges_keys: bool,
 }
 
 /// A column of the `projection` of `field`.

@@ -162,6 +162,7 @@ impl Column for Collections<'_> {
     }
 
     fn finish(self: Box<Self>) -> Result<(ArrayRef, Losses)> {
+        let keeps_repeats = self.splitter.is_json() && !self.splitter.rules.merges_keys;
         let Self { splitter: Splitter { rows, nulls, mut losses, .. }, data_type, mut offsets, keys, values } = *self;
         let mut finish = |child: Child| {
             let (array, inner) = child.finish()?;
@@ -172,7 +173,7 @@ impl Column for Collections<'_> {
         let (keys, mut items) = (keys.map(&mut finish).transpose()?, finish(values)?);
         if let (Some(keys), DataType::Map(entries, _)) = (keys, &data_type) {
             let pair: Fields = child_fields(entries.data_type()).into_iter().cloned().collect();
-            let kept = first_of_each_key(&keys, &mut offsets);
+            let kept = kept_entries(&keys, &mut offsets, keeps_repeats);
             losses.add(Loss::MapEntry, kept.false_count());
             items = Arc::new(struct_of(
                 &pair,
@@ -186,12 +187,14 @@ impl Column for Collections<'_> {
 }
 
 /// Which entries a map keeps. `offsets` are changed to count only those.
-fn first_of_each_key(keys: &dyn Array, offsets: &mut [i32]) -> BooleanArray {
+fn kept_entries(keys: &dyn Array, offsets: &mut [i32], keeps_repeats: bool) -> BooleanArray {
     let mut kept: Vec<bool> = (0..keys.len()).map(|entry| keys.is_valid(entry)).collect();
     let (keys, mut start) = (MapKeys::of(keys), 0);
     for row in 1..offsets.len() {
         let entries = start..offsets[row] as usize;
-        keys.repeats(entries.clone(), |entry| kept[entry]).into_iter().for_each(|entry| kept[entry] = false);
+        if !keeps_repeats {
+            keys.repeats(entries.clone(), |entry| kept[entry]).into_iter().for_each(|entry| kept[entry] = false);
+        }
         start = entries.end;
         offsets[row] = offsets[row - 1] + kept[entries].iter().filter(|&&is_kept| is_kept).count() as i32;
     }
