@@ -123,11 +123,14 @@ impl Cutter {
         }
         let lines = &text[start..][..whole_lines(&text[start..], is_last, self.footer_lines)];
         let end = start + if is_last { lines.len() } else { self.whole_rows(lines) };
-        self.carried.clear();
-        self.carried.extend_from_slice(&text[end..]);
-        self.next_search = if end == start { (2 * self.carried.len()).min(LONGEST_ROW + 1) } else { 0 };
         let chunk = Chunk { text, rows: start..end, origin };
-        if self.carried.len() > LONGEST_ROW { Err(chunk.locate(too_long_a_row(), end)) } else { Ok(chunk) }
+        if chunk.text.len() - end > LONGEST_ROW {
+            return Err(chunk.locate(too_long_a_row(), end));
+        }
+        self.carried.clear();
+        self.carried.extend_from_slice(&chunk.text[end..]);
+        self.next_search = if end == start { (2 * self.carried.len()).min(LONGEST_ROW + 1) } else { 0 };
+        Ok(chunk)
     }
 
     /// The length of the whole rows among `lines`, which start a row.
