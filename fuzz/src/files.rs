@@ -59,7 +59,7 @@ fn plan(reader: &dyn TableReader) {
     }
 }
 
-/// Inspects, reads, seeks and filters. Errors are welcome, but every array must be valid.
+/// Inspects, reads, verifies, seeks and filters. Errors are welcome, but every array must be valid.
 pub fn exercise(reader: &dyn TableReader) {
     describe(reader, Detail::Indexes);
     let (schema, rows) = (reader.schema(), reader.row_count().map(|rows| rows.min(MOST_ROWS)));
@@ -70,6 +70,9 @@ pub fn exercise(reader: &dyn TableReader) {
         drop(read(wider.as_ref(), &first_rows));
     }
     let scattered = |rows: u64| RowSelection::from_iter([rows / 3..rows / 2, rows.saturating_sub(2)..rows]);
+    if reader.row_count().is_some_and(|rows| rows < MOST_ROWS) {
+        drop(reader.verify(&|_| true));
+    }
     if rows.is_some() {
         drop(read(reader, &ScanRequest { rows: rows.map(scattered), ..ScanRequest::default() }));
     }

@@ -146,11 +146,13 @@ fn assert_gives(reader: &dyn TableReader, request: &ScanRequest, expected: &Reco
     }
 }
 
-/// What is written reads back, whole and from any row.
+/// What is written reads back, whole and from any row, and its statistics and indexes are true.
 pub fn round_trip(input: &[u8]) {
     let Some((reader, expected)) = stored(input) else { return };
     assert_gives(reader.as_ref(), &ScanRequest::default(), &expected, "all rows");
     if let Some(count) = reader.row_count() {
+        let faults = reader.verify(&|_| true).unwrap().faults;
+        assert!(faults.is_empty(), "{}", faults[0]);
         let first = Dice(count).below(count as usize + 1);
         let request = ScanRequest { rows: Some((first as u64..count).into()), ..ScanRequest::default() };
         assert_gives(reader.as_ref(), &request, &expected.slice(first, count as usize - first), "after a seek");

@@ -31,6 +31,7 @@ fn table(are_alike: bool, in_lists: bool) -> RecordBatch {
 }
 
 fn assert_read_in_small_batches(reader: &dyn TableReader, table: &RecordBatch) {
+    assert!(reader.verify(&|_| true).unwrap().faults.is_empty());
     let filter = Filter::bind(&col("n").gt_eq(3010), &reader.schema()).unwrap();
     for (filter, mut row) in [(None, 0), (Some(filter), 3010)] {
         for batch in batches(reader, &ScanRequest { filter, ..ScanRequest::default() }).unwrap() {

@@ -165,11 +165,17 @@ fn verify_column(part: &impl Witness, column: usize, field: &Field, found: &mut 
     ends.extend(&entry_points);
     ends.sort_unstable();
 
-    let (mut tracker, batch_rows, mut row) = (Tracker::new(field, &stated), part.batch_rows(column) as u64, 0);
+    let (mut tracker, mut batch_rows, mut row) = (Tracker::new(field, &stated), part.batch_rows(column) as u64, 0);
     let mut cursor = (rows > 0).then(|| part.open(column, 0)).transpose()?;
     while let Some(cursor) = cursor.as_mut().filter(|_| row < rows) {
         let end = ends[ends.partition_point(|&end| end <= row)].min(row.saturating_add(batch_rows));
-        let values = cursor.read((end - row) as usize)?;
+        let values = match cursor.read((end - row) as usize) {
+            Err(error) if error.needs_fewer_rows() && end - row > 1 => {
+                (*cursor, batch_rows) = (part.open(column, row)?, (end - row).div_ceil(8));
+                continue;
+            }
+            read => read?,
+        };
         if row > 0 && entry_points.binary_search(&row).is_ok() {
             let sought = part.open_by_index(column, row).and_then(|mut sought| sought.read(values.len()));
             if !sought.is_ok_and(|sought| are_same(&values, &sought)) {
