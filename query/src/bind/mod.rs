@@ -19,7 +19,7 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Column, DFSchema};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Projection};
 use pilaster_hiveql::syntax::{Alias, Body, Query};
-use pilaster_scan::Result;
+use pilaster_scan::{Error, Result};
 
 use crate::error::{EngineResult, FromEngine, wrong};
 use crate::functions::Context;
