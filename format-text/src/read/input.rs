@@ -139,7 +139,11 @@ impl Buffers {
     }
 
     pub fn give_back(&self, buffer: Vec<u8>) {
-        lock(&self.0).push(buffer);
+        // One that grew for a long row would hold its memory to the end of the scan.
+        const LARGEST: usize = 32 << 20;
+        if buffer.capacity() <= LARGEST {
+            lock(&self.0).push(buffer);
+        }
     }
 }
 
