@@ -24,3 +24,13 @@ fn no_finding_comes_back() {
         target(&fs::read(file.path()).unwrap());
     }
 }
+
+/// For measuring coverage.
+#[test]
+#[ignore = "needs the corpus that fuzz/run leaves"]
+fn the_corpus_passes() {
+    for (name, target) in TARGETS {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(name);
+        fs::read_dir(folder).unwrap().for_each(|file| target(&fs::read(file.unwrap().path()).unwrap()));
+    }
+}

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use sqlparser::ast::{Expr, UnaryOperator};
 use sqlparser::dialect::{Dialect, Precedence};
-use sqlparser::keywords::{Keyword, RESERVED_FOR_TABLE_ALIAS};
+use sqlparser::keywords::{Keyword, RESERVED_FOR_IDENTIFIER, RESERVED_FOR_TABLE_ALIAS};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 use sqlparser::tokenizer::TokenWithSpan;
@@ -72,6 +72,11 @@ impl Dialect for Hive {
             Token::StringConcat => Some(Ok(self.prec_value(Precedence::PlusMinus) - 1)),
             _ => None,
         }
+    }
+
+    /// Where `NOT` or `CASE` fails, the library would take it for a name and report something else.
+    fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
+        matches!(keyword, Keyword::NOT | Keyword::CASE) || RESERVED_FOR_IDENTIFIER.contains(&keyword)
     }
 
     fn is_table_alias(&self, keyword: &Keyword, _: &mut Parser) -> bool {

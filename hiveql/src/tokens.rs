@@ -32,11 +32,11 @@ pub fn tokenize(text: &str, start: Position, doubled: DoubledQuote) -> Result<Ve
     let raw = Tokenizer::new(&Hive::default(), text).with_unescape(false).tokenize_with_location();
     let raw =
         raw.map_err(|error| Error::invalid_argument(error.message).in_script(position(shifted(error.location))))?;
-    let (mut tokens, mut depth) = (Vec::<TokenWithSpan>::new(), 0);
+    let (mut tokens, mut open) = (Vec::<TokenWithSpan>::new(), Vec::new());
     for TokenWithSpan { token, span } in raw {
         let (start, end) = (shifted(span.start), shifted(span.end));
-        depth = (depth + nesting(&token)).max(0);
-        if depth as usize > MOST_NESTED {
+        follow_brackets(&mut open, tokens.last(), &token);
+        if open.len() > MOST_NESTED {
             return Err(nested_too_deep().in_script(position(start)));
         }
         let follows_select = tokens.last().is_some_and(|last| is_word(&last.token, "select"));
@@ -70,6 +70,21 @@ pub fn tokenize(text: &str, start: Position, doubled: DoubledQuote) -> Result<Ve
     let end = tokens.last().map_or(shifted(Location::new(1, 1)), |last| last.span.end);
     tokens.push(TokenWithSpan::at(Token::EOF, end, end));
     Ok(tokens)
+}
+
+/// Keeps the parentheses and array types that are open. The library recurses into a type without any limit.
+fn follow_brackets(open: &mut Vec<Token>, before: Option<&TokenWithSpan>, token: &Token) {
+    match token {
+        Token::LParen => open.push(Token::LParen),
+        Token::RParen => open.truncate(open.iter().rposition(|own| *own == Token::LParen).unwrap_or(0)),
+        Token::Lt if before.is_some_and(|before| is_word(&before.token, "array")) => open.push(Token::Lt),
+        Token::Gt | Token::ShiftRight => {
+            for _ in 0..=usize::from(*token == Token::ShiftRight) {
+                open.pop_if(|own| *own == Token::Lt);
+            }
+        }
+        _ => {}
+    }
 }
 
 /// Makes one token of an operator of several words that ends `tokens`.

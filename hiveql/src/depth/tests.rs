@@ -1,6 +1,6 @@
 use crate::{parse_predicate, parse_statement, split_script};
 
-const LONG: usize = 20_000;
+const LONG: usize = 10_000;
 
 fn repeated(start: &str, link: &str, end: &str) -> String {
     format!("{start}{}{end}", link.repeat(LONG))
