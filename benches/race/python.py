@@ -23,11 +23,11 @@ Timer = Callable[[], float]
 Row = tuple[str, str, list[float]]
 """A job, a table, and the seconds of each contestant."""
 
-# The library is timed in a new process, so the package is too.
+# The library is timed in a new process, so the package is too. It has no NumPy, whose threads spin at first.
 FRESH = """
-import sys, time, pilaster, pyarrow
+import sys, time, pilaster
 job, source, target, schema = sys.argv[1:]
-rows = pilaster.read(source).to_pyarrow() if job == "write" else None
+rows = pilaster.read(source).collect() if job == "write" else None
 start = time.perf_counter()
 if job == "read":
     sum(map(len, pilaster.read(source).batches()))
