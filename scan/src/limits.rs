@@ -1,10 +1,12 @@
 //! What a file may ask of a reader. Runs and codecs let a few bytes stand for any amount, so size alone is no bound.
 
 use std::fmt::Display;
+use std::ops::Range;
 
-use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, RecordBatch};
 
-use crate::layout::{ByteValues, for_each_valid};
+use crate::layout::{ByteValues, collection_parts, for_each_valid};
 use crate::{Error, Result};
 
 /// A fuzzer gets smaller limits, which its small inputs reach and under which any large allocation is a fault.
@@ -107,6 +109,33 @@ impl Room {
         for_each_valid(array, |row| bytes += values.get(row).len());
         self.check_bytes(bytes)
     }
+}
+
+/// Refuses to write a row that a reader would refuse.
+pub fn check_rows(batches: &[RecordBatch]) -> Result<()> {
+    let mut before = 0;
+    for batch in batches {
+        for (column, field) in batch.columns().iter().zip(batch.schema_ref().fields()) {
+            let is_over = |rows| most_items(column, rows) > VALUES.most;
+            if let Some(row) =
+                is_over(0..column.len()).then(|| (0..column.len()).find(|&row| is_over(row..row + 1))).flatten()
+            {
+                return Err(VALUES.exceeded_by("a row").in_column(field.name()).at_row((before + row) as u64));
+            }
+        }
+        before += batch.num_rows();
+    }
+    Ok(())
+}
+
+/// The most items that `rows` have at any level of their lists and maps.
+fn most_items(array: &dyn Array, rows: Range<usize>) -> usize {
+    if let Some(members) = array.as_struct_opt() {
+        return members.columns().iter().map(|member| most_items(member, rows.clone())).max().unwrap_or(0);
+    }
+    let Some(Ok((offsets, items))) = array.data_type().is_nested().then(|| collection_parts(array)) else { return 0 };
+    let inner = offsets[rows.start] as usize..offsets[rows.end] as usize;
+    inner.len().max(most_items(&items, inner))
 }
 
 /// The length of the longest value in an array of strings or bytes.

@@ -197,6 +197,16 @@ fn a_correlation_that_no_join_can_stand_for_is_refused() {
 }
 
 #[test]
+fn queries_read_one_another_up_to_the_limit() {
+    let chain = |count: usize| {
+        let steps: String = (1..count).map(|step| format!(", t{step} as (select a from t{})", step - 1)).collect();
+        format!("with t0 as (select 7 a){steps} select * from t{}", count - 1)
+    };
+    assert_eq!(Home::new().ok(&chain(599)), "7");
+    Home::new().fails(&chain(2000), "the limit is 600 queries");
+}
+
+#[test]
 fn a_sum_of_decimals_is_exact_or_null() {
     let most = "9".repeat(38);
     let home = Home::with(&format!(

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use arrow_array::{RecordBatch, StructArray};
 use pilaster_scan::conform::{Target, conform};
+use pilaster_scan::limits;
 use pilaster_scan::{PartEncoder, PartLimits, Result};
 
 use super::Settings;
@@ -76,6 +77,7 @@ impl PartEncoder for StripeEncoder {
     }
 
     fn encode(&self, batches: Vec<RecordBatch>) -> Result<EncodedStripe> {
+        limits::check_rows(&batches)?;
         let rows = batches.iter().map(|batch| batch.num_rows() as u64).sum();
         let (mut columns, zone) = self.encode_columns(self.row_groups(batches)?)?;
         let encodings = columns.iter().map(|column| column.encoding.clone()).collect();

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
+use pilaster_scan::limits;
 use pilaster_scan::{PartEncoder, PartLimits, Result, WriteOptions};
 use rayon::prelude::*;
 
@@ -65,6 +66,7 @@ impl PartEncoder for RowGroupEncoder {
     }
 
     fn encode(&self, batches: Vec<RecordBatch>) -> Result<EncodedRowGroup> {
+        limits::check_rows(&batches)?;
         let rows = batches.iter().map(RecordBatch::num_rows).sum();
         let settings = &self.settings.for_rows(rows);
         let encode_leaf = |(number, path): (usize, &LeafPath)| {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, Int32Array, ListArray, RecordBatch, StringArray};
-use arrow_buffer::OffsetBuffer;
+use arrow_array::{ArrayRef, BooleanArray, Int32Array, ListArray, RecordBatch, StringArray};
+use arrow_buffer::{BooleanBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Encoding;
@@ -66,5 +66,17 @@ fn in_each_encoding_of_parquet() {
         let mut writer = ArrowWriter::try_new(Vec::new(), table.schema(), Some(properties.build())).unwrap();
         writer.write(&table).unwrap();
         assert_read_in_small_batches(&open_parquet(writer.into_inner().unwrap()).unwrap(), &table);
+    }
+}
+
+#[test]
+fn a_row_that_could_not_be_read_back_is_refused() {
+    let flags = BooleanArray::new(BooleanBuffer::new_unset((1 << 27) + 2), None);
+    let item = Arc::new(Field::new("item", DataType::Boolean, true));
+    let lists = ListArray::new(item, OffsetBuffer::from_lengths([1, (1 << 27) + 1]), Arc::new(flags), None);
+    let table = RecordBatch::try_from_iter([("a", Arc::new(lists) as _)]).unwrap();
+    for write in [write_orc, write_parquet] {
+        let error = write(&table, &WriteOptions::default()).unwrap_err().to_string();
+        assert!(error.contains("row 2, column `a`: a row is over the limit of 134217728 values"), "{error}");
     }
 }
