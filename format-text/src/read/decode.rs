@@ -14,6 +14,7 @@ use super::chunk::Chunk;
 use super::column::{self, Column, Nesting, Rules, Scratch};
 use super::losses::{BadCell, Losses};
 use super::plan::Plan;
+use super::rows::cells_in;
 use super::rows::{MOST_CELLS, Row, Rows};
 use crate::dialect::{Dialect, Family};
 
@@ -127,7 +128,7 @@ impl Decoder {
     fn batch(&self, rows: &mut Rows, chunk: &mut Chunk, losses: &mut Losses) -> Result<RecordBatch> {
         let (mut cells, mut scratch, mut count, mut columns) = (Vec::new(), Scratch::default(), 0, None);
         let (all, start) = (&self.all_columns, rows.next);
-        let most_rows = MOST_CELLS / all.len().max(1);
+        let most_rows = MOST_CELLS / cells_in(self.scan.schema.fields()).max(1);
         while count <= most_rows && self.advance(rows, chunk, losses)? {
             let expected = rows.rows.len() as u64 * (chunk.rows.end - start) as u64 / (rows.next - start) as u64;
             let columns = match &mut columns {

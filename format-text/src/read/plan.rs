@@ -14,6 +14,7 @@ use super::header::{Header, unnamed};
 use super::infer::{Members, Shape};
 use super::input::{Chunks, Input};
 use super::preview::{FEWEST_ROWS, Preview, settle_padding, sniff_delimiter};
+use super::rows::cells_in;
 use super::rows::{Row, RowShape, Rows};
 use super::{Sizes, customs};
 use crate::dialect::{BYTE_ORDER_MARK, Dialect, Direction, Family};
@@ -116,7 +117,7 @@ impl Plan {
     }
 
     pub fn rows(&self, start: usize) -> Rows<'_> {
-        Rows::new(&self.dialect, start, self.shape.width.max(self.schema.fields().len()))
+        Rows::new(&self.dialect, start, self.shape.width.max(cells_in(self.schema.fields())))
     }
 
     /// Chunks grow with the number of columns, so that arrays are not tiny.

@@ -1,5 +1,6 @@
 //! Finds the rows and cells of a chunk, a cache-sized block at a time.
 
+use arrow_schema::{DataType, Fields};
 use memchr::memchr2;
 use pilaster_encoding::simd::vectorized;
 use pilaster_encoding::text::{Index, Span, gather};
@@ -14,6 +15,18 @@ use crate::dialect::{Dialect, Family};
 const BLOCK_BYTES: usize = 32 << 10;
 /// This bounds memory where short lines stand for wide rows.
 pub const MOST_CELLS: usize = 4 << 20;
+
+/// The cells that a value takes even if it is NULL: one for each field of a struct.
+pub fn cells_of(data_type: &DataType) -> usize {
+    match data_type {
+        DataType::Struct(fields) => cells_in(fields).max(1),
+        _ => 1,
+    }
+}
+
+pub fn cells_in(fields: &Fields) -> usize {
+    fields.iter().map(|field| cells_of(field.data_type())).sum()
+}
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Row {
@@ -56,7 +69,7 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    /// The rows from `start`, in blocks that suit a table of `columns`.
+    /// The rows from `start`, in blocks that suit a table of `columns`, with those inside structs.
     pub fn new(dialect: &'a Dialect, start: usize, columns: usize) -> Self {
         let (block_bytes, most_rows) = (BLOCK_BYTES.max(columns * 256), MOST_CELLS.div_ceil(columns.max(1)));
         Self {
@@ -89,8 +102,10 @@ impl<'a> Rows<'a> {
         loop {
             self.scanned = end.min(start + size);
             self.index.scan(&chunk.text, start..self.scanned, &self.dialect.syntax(), false);
-            if self.index.rows > self.most_rows && size == self.block_bytes {
-                size = self.most_rows;
+            if self.index.rows > self.most_rows {
+                let mut row_ends =
+                    self.index.ends.iter().filter(|&&end| chunk.text[end as usize] != self.dialect.delimiter());
+                size = row_ends.nth(self.most_rows - 1).map_or(1, |&end| end as usize + 1 - start);
                 continue;
             }
             if self.index.rows > 0 {

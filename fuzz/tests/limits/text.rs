@@ -2,7 +2,7 @@ use std::io::{self, Cursor, Read};
 use std::sync::Arc;
 
 use pilaster_scan::hive_type::parse_schema;
-use pilaster_scan::{Compression, Result};
+use pilaster_scan::{Compression, Result, ScanRequest, TableReader};
 use pilaster_text::{TextFormat, TextInput, TextOptions, TextReader};
 
 use crate::assert_refused;
@@ -36,5 +36,28 @@ fn a_block_that_overstates_its_size_is_refused() {
             open(blocks(16 << 20).chain(io::repeat(0).take(16 << 20)), TextFormat::Hive, codec),
             "data is damaged",
         );
+    }
+}
+
+fn object(keys: usize, value: &str) -> String {
+    format!("{{{}}}", (0..keys).map(|key| format!(r#""k{key}":{value}"#)).collect::<Vec<_>>().join(","))
+}
+
+#[test]
+fn empty_items_that_stand_for_wide_structs_are_refused() {
+    let text = format!("{{\"a\":[{}{}]}}\n", object(100, &object(100, "1")), ",{}".repeat(100_000));
+    assert_refused(open(Cursor::new(text), TextFormat::JsonLines, Compression::None), "limit of 134217728 values");
+}
+
+#[test]
+fn short_lines_that_stand_for_wide_rows_come_a_few_at_a_time() {
+    let wide = [
+        (TextFormat::JsonLines, object(100, &object(100, "1")), "{}\n"),
+        (TextFormat::Hive, ["1"; 10_000].join("\x01"), "\n"),
+    ];
+    for (format, first, other) in wide {
+        let reader = open(Cursor::new(format!("{first}\n{}", other.repeat(3000))), format, Compression::None).unwrap();
+        let batch = reader.splits(&ScanRequest::default()).unwrap().flatten().flatten().next().unwrap().unwrap();
+        assert!((1..1000).contains(&batch.num_rows()), "{} rows", batch.num_rows());
     }
 }

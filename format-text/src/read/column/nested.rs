@@ -10,6 +10,7 @@ use pilaster_encoding::arrays::offset_buffer;
 use pilaster_encoding::text::Span;
 use pilaster_scan::hive_type::type_text;
 use pilaster_scan::layout::{collection_of, struct_of, union_of};
+use pilaster_scan::limits;
 use pilaster_scan::types::{child_fields, find_field, union_variants};
 use pilaster_scan::{Error, Projection, Result};
 
@@ -18,6 +19,7 @@ use super::{Column, Nesting, NullRows, OR_NULL, Rules, Scratch};
 use crate::map_keys::MapKeys;
 use crate::read::json::{self, Container};
 use crate::read::losses::{BadCell, Loss, Losses, shown};
+use crate::read::rows::cells_of;
 
 type Child<'a> = Box<dyn Column + 'a>;
 
@@ -34,11 +36,19 @@ pub fn column<'a>(field: &Field, projection: &Projection, rules: Rules<'a>) -> R
             offsets: vec![0],
             keys: None,
             values: child(item, projection, 1)?,
+            item_cells: cells_of(item.data_type()),
             data_type,
         })),
         (DataType::Map(..), _, Some([key, value])) if !key.data_type().is_nested() => {
             let (keys, values) = (Some(child(key, &Projection::All, 2)?), child(value, projection, 2)?);
-            Ok(Box::new(Collections { splitter, offsets: vec![0], keys, values, data_type }))
+            Ok(Box::new(Collections {
+                splitter,
+                offsets: vec![0],
+                keys,
+                values,
+                item_cells: cells_of(value.data_type()),
+                data_type,
+            }))
         }
         (DataType::Struct(all), DataType::Struct(wanted), _) => {
             let members =
@@ -143,6 +153,15 @@ struct Collections<'a> {
     offsets: Vec<i32>,
     keys: Option<Child<'a>>,
     values: Child<'a>,
+    /// A byte or two of text can stand for an item with thousands of fields, all NULL.
+    item_cells: usize,
+}
+
+impl Collections<'_> {
+    fn check_size(&self) -> Result<()> {
+        let cells = self.offsets[self.offsets.len() - 1] as usize * self.item_cells;
+        limits::VALUES.check("a chunk of rows, counting each field of each item,", cells)
+    }
 }
 
 impl Column for Collections<'_> {
@@ -153,6 +172,9 @@ impl Column for Collections<'_> {
             self.splitter.split(text, cell, container, is_map, usize::MAX, &mut parts);
             self.offsets.push(before + (parts.len() >> usize::from(is_map)) as i32);
         }
+        if self.check_size().is_err() {
+            return;
+        }
         if let Some(keys) = &mut self.keys {
             let mut key_cells: Vec<Span>;
             (key_cells, parts) = parts.as_chunks().0.iter().map(|&[key, value]| (key, value)).unzip();
@@ -162,8 +184,10 @@ impl Column for Collections<'_> {
     }
 
     fn finish(self: Box<Self>) -> Result<(ArrayRef, Losses)> {
+        self.check_size()?;
         let keeps_repeats = self.splitter.is_json() && !self.splitter.rules.merges_keys;
-        let Self { splitter: Splitter { rows, nulls, mut losses, .. }, data_type, mut offsets, keys, values } = *self;
+        let Self { splitter: Splitter { rows, nulls, mut losses, .. }, data_type, mut offsets, keys, values, .. } =
+            *self;
         let mut finish = |child: Child| {
             let (array, inner) = child.finish()?;
             let row_of = |item| offsets.partition_point(|&start| start as usize <= item) - 1;
