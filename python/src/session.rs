@@ -35,8 +35,11 @@ impl Session {
             turn.store(true, Ordering::Relaxed);
             work(session.as_mut().ok_or_else(|| Error::invalid_argument("the session is closed"))?)
         };
-        interrupt
-            .run_or_cancel(py, in_turn, || has_turn.load(Ordering::Relaxed).then(|| canceller.cancel()).unwrap_or(()))
+        interrupt.run_or_cancel(py, in_turn, || {
+            if has_turn.load(Ordering::Relaxed) {
+                canceller.cancel();
+            }
+        })
     }
 }
 
