@@ -225,9 +225,9 @@ impl SelectArgs {
     pub fn apply(&self, mut scan: Scan) -> Result<Scan> {
         if !self.columns.is_empty() {
             let schema = scan.schema();
-            let exists = |name: &str| schema.column_with_name(name).is_some();
+            let is_as_meant = |name: &str| name.trim() == name || schema.column_with_name(name).is_some();
             let names: Vec<&str> =
-                self.columns.iter().map(|name| if exists(name) { name } else { name.trim() }).collect();
+                self.columns.iter().map(|name| if is_as_meant(name) { name } else { name.trim() }).collect();
             scan = scan.columns(&names)?;
         }
         if let Some(offset) = self.offset {

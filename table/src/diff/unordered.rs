@@ -121,9 +121,9 @@ pub(super) fn compare(
     })?;
     tally.close_group();
     found.extra_rows = tally.extra;
-    for side in 0..2 {
+    for (side, can_read_again) in can_read_again.into_iter().enumerate() {
         let rows = tally.examples.iter().filter(|place| *place % 2 == side as u64).map(|place| place / 2);
-        found.examples.extend(fetch(pairing, side, rows.collect(), can_read_again[side])?);
+        found.examples.extend(fetch(pairing, side, rows.collect(), can_read_again)?);
     }
     found.examples.sort_by_key(|example| example.row);
     Ok(())
