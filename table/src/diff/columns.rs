@@ -1,5 +1,6 @@
 //! Pairs the columns of two scans, and gives both the same types.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -10,7 +11,7 @@ use pilaster_scan::Result;
 use pilaster_scan::conform::{Target, conform_array};
 use pilaster_scan::hive_type::type_text;
 use pilaster_scan::layout::batch_of;
-use pilaster_scan::types::{TextLimit, child_fields, contains, map_columns, map_leaves, matching_field, with_type};
+use pilaster_scan::types::{TextLimit, child_fields, contains, field_matcher, map_columns, map_leaves, with_type};
 use pilaster_text::spell_cells;
 
 use super::{ColumnDifference, Diff};
@@ -42,10 +43,11 @@ fn is_numbered(field: &FieldRef) -> bool {
 /// By name, or by position if one side has only numbers for names.
 fn partners([left, right]: &[Scan; 2]) -> Vec<Option<usize>> {
     let (ours, theirs) = (left.schema().fields.clone(), right.schema().fields.clone());
-    let by_name: Vec<_> = (0..ours.len()).map(|position| matching_field(&theirs, &ours, position)).collect();
+    let by_name: Vec<_> = (0..ours.len()).map(field_matcher(&theirs, &ours)).collect();
+    let taken: HashSet<usize> = by_name.iter().flatten().copied().collect();
     let by_position = |(position, named): (usize, &Option<usize>)| {
         let is_free = theirs.get(position).is_some_and(|other| is_numbered(other) || is_numbered(&ours[position]));
-        named.or((is_free && !by_name.contains(&Some(position))).then_some(position))
+        named.or((is_free && !taken.contains(&position)).then_some(position))
     };
     by_name.iter().enumerate().map(by_position).collect()
 }
