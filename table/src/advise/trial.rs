@@ -11,6 +11,8 @@ use crate::timestamps::TimestampTypes;
 use crate::write::table_writer;
 use crate::{Format, OutputOptions, Scan, formats};
 
+const LEAST_TIMED_BYTES: usize = 64 << 10;
+
 pub(super) struct Bench<'a> {
     scan: &'a Scan,
     compat: Compat,
@@ -43,7 +45,7 @@ impl<'a> Bench<'a> {
         Ok(Written { time: started.elapsed(), file: file.into() })
     }
 
-    /// The better of two times.
+    /// The better of two times, unless the file is so small that neither says much.
     pub fn read(&self, format: Format, written: &Written) -> Result<Duration> {
         let once = || {
             let started = Instant::now();
@@ -53,6 +55,6 @@ impl<'a> Bench<'a> {
                 .try_for_each(|batch| batch.map(drop))
                 .map(|()| started.elapsed())
         };
-        Ok(once()?.min(once()?))
+        if written.file.len() < LEAST_TIMED_BYTES { once() } else { Ok(once()?.min(once()?)) }
     }
 }
