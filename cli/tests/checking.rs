@@ -1,4 +1,5 @@
 //! `verify`, `diff`, `advise` and `inspect`, and the help that leads to them.
+#![cfg(test)]
 
 mod shell;
 
