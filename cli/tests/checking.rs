@@ -1,5 +1,6 @@
 //! `verify`, `diff`, `advise` and `inspect`, and the help that leads to them.
-#![cfg(test)]
+
+#![allow(clippy::unwrap_used)]
 
 mod shell;
 
